@@ -1,0 +1,92 @@
+"""The parts of a network. Each is a `torch.nn.Module`; images are float tensors (N, C, H, W) in [0, 1]."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from torch import Tensor
+
+from ..data.files import RemoteFile
+
+
+class Encoding(NamedTuple):
+    """`features` feeds the bottleneck. `bands` runs from fine to coarse: real or complex, at any stride."""
+
+    features: Tensor
+    bands: Sequence[Tensor]
+
+
+class Prediction(NamedTuple):
+    """A model's output, with the inner maps that some losses and measurements need, each from fine to coarse."""
+
+    output: Tensor
+    bands: Sequence[Tensor] = ()
+    skips: Sequence[Tensor] = ()
+    gates: Sequence[Tensor] = ()
+    levels: Sequence[Tensor] = ()
+
+
+class Encoder(Protocol):
+    """Built with `in_channels`. It may offer `halo`, `stride` and `statistics`, as a model may."""
+
+    def __call__(self, x: Tensor, /) -> Encoding: ...
+
+
+class Skip(Protocol):
+    """Turns one band, real or complex, into real channels of the same height and width."""
+
+    def __call__(self, band: Tensor, /) -> Tensor: ...
+
+
+class Gate(Protocol):
+    """Built with `in_channels` (the skip's) and `out_channels`. Its gains broadcast to (N, out_channels, H, W)."""
+
+    def __call__(self, skip: Tensor, /) -> Tensor: ...
+
+
+class Model(Protocol):
+    """Built with `in_channels`, `out_channels` and, in denoising, `noise_level`. Keeps any height and width.
+
+    It may offer:
+    - `detailed(x) -> Prediction`, so that `forward` can return a plain tensor;
+    - `encoder`, its encoder, for the measurements that look inside;
+    - `halo: int | None`, the pixels of context on each side that decide an output pixel, and `stride: int`,
+      the grid that tiles must start on;
+    - `statistics(x, rows: slice, columns: slice) -> Tensor | None`, sums over that region of the tile `x` of whatever
+      it takes from the whole image. `forward(x, statistics=total)` then receives their total over all tiles.
+    """
+
+    def __call__(self, x: Tensor, /) -> Tensor | Prediction: ...
+
+
+class Loss(Protocol):
+    """A scalar to minimise. It may own parameters, which are trained with the model's.
+
+    Built with `out_channels`, `example` (a prediction of the model, for its shapes) and `task_loss` (the task's own).
+    """
+
+    def __call__(self, prediction: Prediction, target: Tensor, /) -> Tensor: ...
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A named checkpoint: the model and options it fits, and the task it was trained for."""
+
+    model: str
+    file: RemoteFile
+    task: Mapping[str, Any]
+    """As a suite writes it, such as `{"name": "denoising", "sigma": 25}`."""
+    trained_on: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+    convert: Callable[[dict[str, Any]], dict[str, Tensor]] | None = None
+    """From the file's content to the model's state dict, where they differ."""
+
+
+def prediction_of(model: Model, x: Tensor) -> Prediction:
+    """All that a model tells about its work on `x`."""
+    result = getattr(model, "detailed", model)(x)
+    return result if isinstance(result, Prediction) else Prediction(result)
+
+
+def output_of(result: Tensor | Prediction) -> Tensor:
+    return result.output if isinstance(result, Prediction) else result

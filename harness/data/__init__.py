@@ -1,0 +1,1 @@
+"""Image files, downloads, and the sets of images that a suite names."""

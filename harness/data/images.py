@@ -1,0 +1,74 @@
+"""Reads image files at full depth and upright."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..errors import InputError
+
+MAX_PIXELS = 2**28
+IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".pbm", ".pnm"})
+BT601_LUMA = (0.299, 0.587, 0.114)
+
+# OpenCV reads these when it loads. It then refuses an oversized image from the header alone.
+os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PIXELS))
+os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+import cv2  # noqa: E402
+
+
+@dataclass(frozen=True)
+class Picture:
+    pixels: Tensor
+    """float32 (C, H, W), grey or RGB, scaled by the range of the file's type."""
+    levels: int | None
+    """The largest value of the file's type (255, 65535), or None for float data."""
+
+
+def decode(path: Path, flags: int = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR) -> np.ndarray:
+    """The stored values as (H, W, C), in OpenCV's channel order."""
+    try:
+        content = np.fromfile(path, np.uint8)
+        stored = cv2.imdecode(content, flags) if content.size else None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    except cv2.error:
+        raise InputError(f"{path}: its header claims an impossible size, or over {MAX_PIXELS:,} pixels.") from None
+    if stored is None:
+        raise InputError(f"{path}: not a whole image. The file is truncated, damaged or of an unknown format.")
+    return np.atleast_3d(stored)
+
+
+def read_image(path: Path, channels: int | None = None) -> Picture:
+    """Reads a file without its alpha. `channels` turns colour grey by BT.601 luma (1), or repeats grey (3)."""
+    stored = decode(path)[..., :3][..., ::-1].transpose(2, 0, 1)
+    if stored.dtype.kind == "i":
+        raise InputError(f"{path}: signed {stored.dtype} pixels have no agreed range. Save them unsigned or as floats.")
+    levels = int(np.iinfo(stored.dtype).max) if stored.dtype.kind == "u" else None
+    pixels = torch.from_numpy(stored.astype(np.float32, order="C"))
+    if levels is None and not pixels.isfinite().all():
+        raise InputError(f"{path}: some pixels are NaN or infinite.")
+    if channels == 1 and len(pixels) == 3:
+        pixels = torch.tensordot(torch.tensor(BT601_LUMA), pixels, 1)[None]
+        # Scored outputs are rounded to the file's depth, so the truth must lie on the same levels.
+        pixels = pixels.round_() if levels else pixels
+    elif channels == 3 and len(pixels) == 1:
+        pixels = pixels.repeat(3, 1, 1)
+    return Picture(pixels.div_(levels) if levels else pixels, levels)
+
+
+def list_images(folder: Path) -> list[Path]:
+    """The image files in a folder and its subfolders, sorted, without hidden ones."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: there is no such folder.")
+    found = []
+    for parent, subfolders, names in os.walk(folder, followlinks=True):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".") and name != "__MACOSX"]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    images = sorted(path for path in found if path.suffix.lower() in IMAGE_SUFFIXES)
+    if not images:
+        raise InputError(f"{folder}: the folder holds no image ({' '.join(sorted(IMAGE_SUFFIXES))}).")
+    return images

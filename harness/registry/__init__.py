@@ -1,0 +1,1 @@
+"""Finds plugins, validates their options and builds them."""

@@ -1,0 +1,89 @@
+"""A plugin's options: the annotated keyword arguments of its constructor."""
+
+import inspect
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Annotated, Any, Protocol, get_args, get_origin
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from ..errors import InputError
+
+TEST_TIME = "test time"
+"""`Annotated[T, TEST_TIME]`: training runs with the option's default, so its other values share one training."""
+
+INITIALISATION = "initialisation"
+"""`Annotated[T, INITIALISATION]`: the option only picks starting weights. Stored models are rebuilt without it."""
+
+REQUIRED = inspect.Parameter.empty
+
+
+class Factory(Protocol):
+    """Builds the plugin chosen for a slot, anew on each call, from the arguments that its kind is built with."""
+
+    def __call__(self, **supplied: Any) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Slot:
+    """`Annotated[Factory, Slot("encoder", default="scattering")]`: an option whose value is another plugin."""
+
+    kind: str
+    default: str
+
+
+@dataclass(frozen=True, eq=False)
+class Option:
+    name: str
+    annotation: Any
+    default: Any
+
+    @cached_property
+    def marks(self) -> tuple[Any, ...]:
+        return get_args(self.annotation)[1:] if get_origin(self.annotation) is Annotated else ()
+
+    @cached_property
+    def slot(self) -> Slot | None:
+        return next((mark for mark in self.marks if isinstance(mark, Slot)), None)
+
+    @cached_property
+    def adapter(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self.annotation, config=ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True))
+
+    def validate(self, value: Any, where: str) -> Any:
+        try:
+            valid = self.adapter.validate_python(value)
+        except ValidationError as error:
+            rules = " or ".join(dict.fromkeys(_as_rule(entry["msg"]) for entry in error.errors()))
+            raise InputError(f"{where} = {value!r}: {rules}.") from None
+        if isinstance(value, bool) and not isinstance(valid, bool):
+            raise InputError(f"{where} = {str(value).lower()}: should be a number, not true or false.")
+        return valid
+
+    @cached_property
+    def valid_default(self) -> Any:
+        """The default as validation leaves it, so that writing it out gives the same key as leaving it out."""
+        try:
+            return self.validate(self.default, self.name)
+        except InputError:
+            return self.default
+
+
+def _as_rule(message: str) -> str:
+    return message.removeprefix("Input ").removeprefix("Value error, ").rstrip(".")
+
+
+@cache
+def parameters_of(constructor: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    parameters = inspect.signature(constructor, eval_str=True).parameters
+    return {name: p for name, p in parameters.items() if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+
+
+@cache
+def options_of(constructor: Callable[..., Any], supplied: Collection[str] = ()) -> dict[str, Option]:
+    return {
+        name: Option(name, Any if parameter.annotation is REQUIRED else parameter.annotation, parameter.default)
+        for name, parameter in parameters_of(constructor).items()
+        if name not in supplied
+    }

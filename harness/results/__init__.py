@@ -1,0 +1,1 @@
+"""The cube, and the output folder that holds it."""

@@ -1,0 +1,85 @@
+"""Reads an output folder, which stands alone: no model, data or store is needed."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..errors import InputError
+from ..formats import require_readable
+
+CUBE_FILE = "results.nc"
+INDEX_FILE = "index.json"
+
+
+@dataclass(frozen=True)
+class Preview:
+    """One test image as one model saw it, at the first seed and unperturbed."""
+
+    model: str
+    point: dict[str, Any]
+    """The coordinate along each sweep dimension."""
+    image: str
+    worst: bool
+    """Whether it is among this model's worst images."""
+    file: Path
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """`input`, `truth` and `output`, of one size: uint8 images (H, W, C), or int16 class maps (H, W)."""
+        with np.load(self.file) as stored:
+            return dict(stored)
+
+
+@dataclass(frozen=True)
+class Curve:
+    model: str
+    point: dict[str, Any]
+    seed: int
+    fold: int | None
+    file: Path
+
+    def frame(self) -> pd.DataFrame:
+        """Columns `step` and `loss`, and `val_METRIC` (NaN between validations) where there is validation data."""
+        return pd.read_csv(self.file)
+
+
+@dataclass(frozen=True)
+class Results:
+    cube: xr.Dataset
+    curves: list[Curve] = field(default_factory=list)
+    previews: list[Preview] = field(default_factory=list)
+
+
+def load_results(folder: str | Path) -> xr.Dataset:
+    """The cube in an output folder, or in a `.nc` file."""
+    path = Path(folder) / CUBE_FILE if Path(folder).is_dir() else Path(folder)
+    if not path.is_file():
+        raise InputError(f"{path}: there are no results here. `harness run` writes them to its --out folder.")
+    try:
+        cube = xr.load_dataset(path, engine="h5netcdf")
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(f"{path}: not a whole results file ({error}). Run its suite again.") from None
+    require_readable(cube.attrs.get("format_version"), path)
+    return cube
+
+
+def read_folder(folder: Path) -> Results:
+    """The cube, with whichever curves and previews lie beside it."""
+    cube = load_results(folder)
+    if not (folder / INDEX_FILE).is_file():
+        return Results(cube)
+    index = json.loads((folder / INDEX_FILE).read_bytes())
+
+    def present(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        located = [entry | {"file": (folder / entry["file"]).resolve()} for entry in entries]
+        return [entry for entry in located if entry["file"].is_relative_to(folder.resolve()) and entry["file"].exists()]
+
+    return Results(
+        cube,
+        [Curve(**entry) for entry in present(index["curves"])],
+        [Preview(**entry) for entry in present(index["previews"])],
+    )

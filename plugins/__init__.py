@@ -1,0 +1,1 @@
+"""The built-in plugins. They reach the core through entry points, as anyone else's do."""

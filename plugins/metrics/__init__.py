@@ -1,0 +1,1 @@
+"""Scores per image, and measurements per trained model."""

@@ -1,0 +1,1 @@
+"""Tasks: how images become inputs and targets."""
