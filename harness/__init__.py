@@ -1,7 +1,14 @@
 """Fair benchmarks for image denoising and segmentation. The names exported here are the whole public interface."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
+
+from .limits import MAX_PIXELS
+
+# OpenCV reads these once, when it loads. It then refuses an oversized image from the header alone.
+os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PIXELS))
+os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
 
 # Names load on first use, so that `harness --help` does not wait for torch.
 _HOMES = {

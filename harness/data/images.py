@@ -4,20 +4,16 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..errors import InputError
+from ..limits import MAX_PIXELS
 
-MAX_PIXELS = 2**28
 IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".pbm", ".pnm"})
 BT601_LUMA = (0.299, 0.587, 0.114)
-
-# OpenCV reads these when it loads. It then refuses an oversized image from the header alone.
-os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PIXELS))
-os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-import cv2  # noqa: E402
 
 
 @dataclass(frozen=True)
@@ -39,6 +35,8 @@ def decode(path: Path, flags: int = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR) -
         raise InputError(f"{path}: its header claims an impossible size, or over {MAX_PIXELS:,} pixels.") from None
     if stored is None:
         raise InputError(f"{path}: not a whole image. The file is truncated, damaged or of an unknown format.")
+    if stored.shape[0] * stored.shape[1] > MAX_PIXELS:
+        raise InputError(f"{path}: it has over {MAX_PIXELS:,} pixels.")
     return np.atleast_3d(stored)
 
 
