@@ -2,14 +2,21 @@
 
 import harness
 
-from . import dncnn, identity
+from . import bm3d, dncnn, drunet, dswn, identity, swinir
 
 
 @harness.hookimpl
 def harness_models() -> dict[str, type]:
-    return {"dncnn": dncnn.DnCNN, "identity": identity.Identity}
+    return {
+        "bm3d": bm3d.BM3D,
+        "dncnn": dncnn.DnCNN,
+        "drunet": drunet.DRUNet,
+        "dswn": dswn.DSWN,
+        "identity": identity.Identity,
+        "swinir": swinir.SwinIR,
+    }
 
 
 @harness.hookimpl
 def harness_weights() -> dict[str, harness.Weights]:
-    return dict(dncnn.WEIGHTS)
+    return {**dncnn.WEIGHTS, **drunet.WEIGHTS, **swinir.WEIGHTS}

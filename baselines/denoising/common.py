@@ -1,0 +1,34 @@
+"""What several denoisers need."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from torch import Tensor
+from torch.nn import functional
+
+import harness
+
+
+@contextmanager
+def needing_extra(model: str, extra: str) -> Iterator[None]:
+    """Turns a failed import into a "not run" row with its remedy."""
+    try:
+        yield
+    except ImportError as error:
+        raise harness.Unavailable(
+            f'{model} needs the {extra} extra ({str(error).rstrip(".")}). Run pip install ".[{extra}]" in the checkout.'
+        ) from error
+
+
+def require_image_to_image(model: str, in_channels: int, out_channels: int) -> None:
+    if in_channels != out_channels:
+        raise harness.InputError(
+            f"{model} returns as many channels as it takes, but the task has {in_channels} in and {out_channels} out. "
+            "Use it in a denoising suite."
+        )
+
+
+def padded_to_multiple(x: Tensor, multiple: int) -> Tensor:
+    """Repeats the last row and column, which works from 1×1 up."""
+    height, width = x.shape[-2:]
+    return functional.pad(x, (0, -width % multiple, 0, -height % multiple), mode="replicate")

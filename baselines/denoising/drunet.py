@@ -1,0 +1,60 @@
+"""DRUNet (Zhang et al., 2021), built by spandrel."""
+
+from typing import Annotated, Any
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+import harness
+
+from .common import needing_extra, padded_to_multiple
+
+RELEASE = "https://github.com/cszn/KAIR/releases/download/v1.0"
+
+
+class DRUNet(nn.Module):
+    """A residual U-Net without biases that is told the noise level. The defaults are the published network."""
+
+    revision = 1
+    stride = 8
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        noise_level: float,
+        width: Annotated[int, Field(ge=1, le=128)] = 64,
+        blocks: Annotated[int, Field(ge=2, le=8)] = 4,
+    ) -> None:
+        super().__init__()
+        with needing_extra("drunet", "spandrel"):
+            from spandrel.architectures.DRUNet import DRUNet as Network
+        widths = [width * 2**level for level in range(4)]
+        self.network = Network(in_nc=in_channels + 1, out_nc=out_channels, nc=widths, nb=blocks)
+        self.sigma = noise_level / 255
+        # Two convolutions per block at strides 1, 2, 4, 8, 4, 2, 1; then the head, the tail and the coarsest cell.
+        self.halo = 44 * blocks + 2 * self.stride
+
+    def forward(self, x: Tensor) -> Tensor:
+        padded = padded_to_multiple(x, self.stride)
+        output: Tensor = self.network(torch.cat([padded, torch.full_like(padded[:, :1], self.sigma)], 1))
+        return output[..., : x.shape[-2], : x.shape[-1]]
+
+
+def _from_published(checkpoint: dict[str, Any]) -> dict[str, Tensor]:
+    return {f"network.{key}": value for key, value in checkpoint.items()}
+
+
+# One published file serves every level up to 50. The names differ in the level that `harness predict` assumes.
+WEIGHTS = {
+    f"{name}_{sigma}": harness.Weights(
+        model="drunet",
+        file=harness.RemoteFile(f"weights/{file}", f"{RELEASE}/{file}", hash=None, size=131 * 10**6),
+        task={"name": "denoising", "sigma": sigma, "channels": channels},
+        trained_on="BSD400, WED, DIV2K and Flickr2K",
+        convert=_from_published,
+    )
+    for name, file, channels in [("drunet", "drunet_gray.pth", 1), ("drunet_colour", "drunet_color.pth", 3)]
+    for sigma in (15, 25, 50)
+}

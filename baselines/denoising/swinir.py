@@ -1,0 +1,76 @@
+"""SwinIR (Liang et al., 2021), built by spandrel."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+from torch import Tensor, nn
+
+import harness
+
+from .common import needing_extra, require_image_to_image
+
+RELEASE = "https://github.com/JingyunLiang/SwinIR/releases/download/v0.0"
+WINDOW_MASK = "attn_mask"
+
+
+class SwinIR(nn.Module):
+    """Residual groups of Swin transformer blocks at full size. The defaults are the published SwinIR-M."""
+
+    revision = 1
+    stride = 8
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        width: Annotated[int, Field(ge=2, le=360)] = 180,
+        groups: Annotated[int, Field(ge=1, le=12)] = 6,
+        blocks: Annotated[int, Field(ge=1, le=12)] = 6,
+        heads: Annotated[int, Field(ge=1, le=12)] = 6,
+    ) -> None:
+        super().__init__()
+        require_image_to_image("swinir", in_channels, out_channels)
+        if width % heads:
+            raise harness.InputError(f"swinir: width = {width} must be a multiple of heads = {heads}. Change either.")
+        with needing_extra("swinir", "spandrel"):
+            from spandrel.architectures.SwinIR import SwinIR as Network
+        self.network = Network(
+            img_size=128,
+            in_chans=in_channels,
+            embed_dim=width,
+            depths=[blocks] * groups,
+            num_heads=[heads] * groups,
+            window_size=self.stride,
+            mlp_ratio=2.0,
+        )
+        # The masks follow from the sizes, and would more than double each checkpoint.
+        for module in self.network.modules():
+            if hasattr(module, WINDOW_MASK):
+                module.register_buffer(WINDOW_MASK, getattr(module, WINDOW_MASK), persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        output: Tensor = self.network(x)
+        return output
+
+
+def _from_published(checkpoint: dict[str, Any]) -> dict[str, Tensor]:
+    state = checkpoint.get("params", checkpoint)
+    return {f"network.{key}": value for key, value in state.items() if not key.endswith(WINDOW_MASK)}
+
+
+def _published(series: str, sigma: int, channels: int) -> harness.Weights:
+    file = f"{series}_DFWB_s128w8_SwinIR-M_noise{sigma}.pth"
+    return harness.Weights(
+        model="swinir",
+        file=harness.RemoteFile(f"weights/{file}", f"{RELEASE}/{file}", hash=None, size=123 * 10**6),
+        task={"name": "denoising", "sigma": sigma, "channels": channels},
+        trained_on="DIV2K, Flickr2K, BSD500 and WED",
+        convert=_from_published,
+    )
+
+
+WEIGHTS = {
+    f"{name}_{sigma}": _published(series, sigma, channels)
+    for name, series, channels in [("swinir", "004_grayDN", 1), ("swinir_colour", "005_colorDN", 3)]
+    for sigma in (15, 25, 50)
+}
