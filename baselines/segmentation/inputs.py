@@ -1,0 +1,31 @@
+"""Fits any image to a network: its size, its channels and its range."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+import torch
+from torch import Tensor, nn
+
+
+def padded(x: Tensor, multiple: int, smallest: int = 1) -> Tensor:
+    """Repeats the last row and column until each side is a multiple of `multiple`, and at least `smallest`."""
+    sides = [max(side, smallest) for side in x.shape[-2:]]
+    bottom, right = (side + -side % multiple - now for side, now in zip(sides, x.shape[-2:], strict=True))
+    return nn.functional.pad(x, (0, right, 0, bottom), mode="replicate") if bottom or right else x
+
+
+class Standardise(nn.Module):
+    """The input that RGB weights expect. Grey becomes RGB; any other channel count takes the average statistics."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, in_channels: int, mean: Sequence[float], std: Sequence[float]) -> None:
+        super().__init__()
+        self.out_channels = len(mean) if in_channels == 1 else in_channels
+        for name, values in (("mean", mean), ("std", std)):
+            per_channel = values if len(values) == self.out_channels else [fmean(values)] * self.out_channels
+            self.register_buffer(name, torch.tensor(per_channel, dtype=torch.float32)[:, None, None])
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x - self.mean) / self.std

@@ -1,0 +1,82 @@
+"""Between a file's own size and the size that the network sees."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from safetensors.torch import save_file
+from torch import Tensor
+from torch.nn.functional import interpolate
+
+import harness
+
+from .masks import read_mask
+
+
+def resized(image: Tensor, size: tuple[int, int]) -> Tensor:
+    shrinks = size[0] < image.shape[1] or size[1] < image.shape[2]
+    return interpolate(image[None], size, mode="bilinear", antialias=shrinks)[0]
+
+
+def classes_at(logits: Tensor, size: tuple[int, int]) -> Tensor:
+    """The likeliest class (1, H, W) after resizing the logits. One class at a time, since a mask can be huge."""
+    labels = torch.zeros(1, *size, dtype=torch.int64, device=logits.device)
+    best = logits.new_zeros(())
+    for index in range(1, len(logits)):
+        lead = resized((logits[index] - logits[0])[None], size)
+        labels.masked_fill_(lead > best, index)
+        best = torch.maximum(best, lead)
+    return labels
+
+
+@dataclass(frozen=True)
+class ResizedCopies:
+    """Images and masks at the network's size, one file per sample, named by the content that they come from."""
+
+    folder: Path
+    size: int
+    channels: int
+    classes: int
+    ignore: int | None
+
+    def path(self, sample: harness.Sample) -> Path:
+        """A safetensors file with `image` and `mask`, made now if need be. Raises `InputError` for a bad sample."""
+        sources = "".join(_digest(file) for file in (sample.image, mask_file(sample)))
+        path = self.folder / f"{self.size}-{self.channels}-{self.classes}-{self.ignore}" / f"{sources}.safetensors"
+        if not path.exists():
+            tensors = self._resize(sample)
+            with harness.written_whole(path) as partial:
+                save_file(tensors, partial)
+        return path
+
+    def _resize(self, sample: harness.Sample) -> dict[str, Tensor]:
+        image = harness.read_image(sample.image, self.channels).pixels
+        mask = torch.from_numpy(read_mask(mask_file(sample), self.classes, self.ignore))[None]
+        if mask.shape[1:] != image.shape[1:]:
+            raise harness.InputError(
+                f"{sample.mask}: the mask is {mask.shape[2]}×{mask.shape[1]}, but {sample.image} is "
+                f"{image.shape[2]}×{image.shape[1]} when upright. They must have one size."
+            )
+        size = (self.size, self.size)
+        return {
+            "image": resized(image, size).contiguous(),
+            "mask": interpolate(mask[None], size, mode="nearest-exact")[0].contiguous(),
+        }
+
+
+def mask_file(sample: harness.Sample) -> Path:
+    if sample.mask is None:
+        raise harness.InputError(
+            f"{sample.image}: segmentation needs a mask for each image. Name the dataset's masks, as in "
+            '{ name = "folder", path = "images", masks = "masks" }.'
+        )
+    return sample.mask
+
+
+def _digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:20]
+    except OSError as error:
+        raise harness.InputError(f"{path}: {error.strerror}.") from None
