@@ -6,7 +6,7 @@ from torch.nn import functional
 
 import harness
 
-from .common import needing_extra, require_image_to_image
+from .common import needing_extra, padded_to_size, require_image_to_image
 
 PATCH = 8
 # A CPU is fastest while the candidates of a chunk (0.4 MB per group) stay in its cache. A GPU needs many at once.
@@ -33,7 +33,7 @@ class BM3D(nn.Module):
         if noise_level <= 0:
             raise harness.InputError(f"bm3d needs a noise level above 0, not {noise_level:g}. Set the task's sigma.")
         with needing_extra("bm3d", "bm3d"):
-            from deepinv.models import BM3D as Filter
+            from .bm3d_filter import Filter
 
             self.filter = Filter(use_legacy=False)
         self.sigma = noise_level / 255
@@ -45,17 +45,10 @@ class BM3D(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         height, width = x.shape[-2:]
         self.filter.chunk_size = GROUPS_PER_CHUNK_ON_GPU if x.is_cuda else GROUPS_PER_CHUNK_ON_CPU
+        # Once glibc has freed a block this large, it keeps each chunk's memory for the next. That halves the time.
+        torch.empty(30 * 2**20, dtype=torch.uint8)
         with torch.autocast(x.device.type, enabled=False):
-            x = functional.pad(x.float(), (0, max(PATCH - width, 0), 0, max(PATCH - height, 0)), mode="replicate")
+            x = padded_to_size(x.float(), PATCH)
             filtered = self.filter(torch.einsum("oc,nchw->nohw", self.colours, x), self.sigma)
-            output = _without_holes(torch.einsum("oc,nohw->nchw", self.colours, filtered), x)
+            output = torch.einsum("oc,nohw->nchw", self.colours, filtered)
         return output[..., :height, :width]
-
-
-def _without_holes(output: Tensor, x: Tensor) -> Tensor:
-    """Mends flat regions. All patches tie there, so deepinv may pick none that covers a pixel, and returns 0 for it.
-
-    A true 0 differs from such a hole by its neighbourhood in `x`, whose mean is within one deviation of 0.
-    """
-    mean, mean_square = (functional.avg_pool2d(z, 5, 1, 2, count_include_pad=False) for z in (x, x.square()))
-    return torch.where((output == 0) & (2 * mean.square() > mean_square), mean, output)

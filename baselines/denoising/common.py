@@ -32,3 +32,8 @@ def padded_to_multiple(x: Tensor, multiple: int) -> Tensor:
     """Repeats the last row and column, which works from 1×1 up."""
     height, width = x.shape[-2:]
     return functional.pad(x, (0, -width % multiple, 0, -height % multiple), mode="replicate")
+
+
+def padded_to_size(x: Tensor, least: int) -> Tensor:
+    height, width = x.shape[-2:]
+    return functional.pad(x, (0, max(least - width, 0), 0, max(least - height, 0)), mode="replicate")

@@ -1,5 +1,6 @@
 """SwinIR (Liang et al., 2021), built by spandrel."""
 
+import warnings
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -7,7 +8,7 @@ from torch import Tensor, nn
 
 import harness
 
-from .common import needing_extra, require_image_to_image
+from .common import needing_extra, padded_to_size, require_image_to_image
 
 RELEASE = "https://github.com/JingyunLiang/SwinIR/releases/download/v0.0"
 WINDOW_MASK = "attn_mask"
@@ -34,23 +35,26 @@ class SwinIR(nn.Module):
             raise harness.InputError(f"swinir: width = {width} must be a multiple of heads = {heads}. Change either.")
         with needing_extra("swinir", "spandrel"):
             from spandrel.architectures.SwinIR import SwinIR as Network
-        self.network = Network(
-            img_size=128,
-            in_chans=in_channels,
-            embed_dim=width,
-            depths=[blocks] * groups,
-            num_heads=[heads] * groups,
-            window_size=self.stride,
-            mlp_ratio=2.0,
-        )
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "torch.meshgrid")  # Addressed to spandrel, not to our users.
+            self.network = Network(
+                img_size=128,
+                in_chans=in_channels,
+                embed_dim=width,
+                depths=[blocks] * groups,
+                num_heads=[heads] * groups,
+                window_size=self.stride,
+                mlp_ratio=2.0,
+            )
         # The masks follow from the sizes, and would more than double each checkpoint.
         for module in self.network.modules():
             if hasattr(module, WINDOW_MASK):
                 module.register_buffer(WINDOW_MASK, getattr(module, WINDOW_MASK), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        output: Tensor = self.network(x)
-        return output
+        # The network reflects an image out to whole windows, which needs one window to start from.
+        output: Tensor = self.network(padded_to_size(x, self.stride))
+        return output[..., : x.shape[-2], : x.shape[-1]]
 
 
 def _from_published(checkpoint: dict[str, Any]) -> dict[str, Tensor]:

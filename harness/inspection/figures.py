@@ -33,7 +33,9 @@ def amplitude_maps(bands: Scales, filters: Scales, subject: str) -> Figure:
     tops = [max(float(np.percentile(amplitude, 99.5)), ROUNDING_NOISE) for amplitude in amplitudes]
     rows = [amplitude / top for amplitude, top in zip(amplitudes, tops, strict=True)]
     names = [f"j = {j}\nunit {top:.2g}" for j, top in enumerate(tops)]
-    return _grid(rows, names, filters, f"Amplitude of {subject}", "Amplitude, in the row's unit", cmap="magma", vmin=0, vmax=1)
+    return _grid(
+        rows, names, filters, f"Amplitude of {subject}", "Amplitude, in the row's unit", cmap="magma", vmin=0, vmax=1
+    )
 
 
 def phase_maps(bands: Scales, filters: Scales, subject: str) -> Figure:
