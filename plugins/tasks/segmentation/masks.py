@@ -88,11 +88,11 @@ def _without_soft_edges(stored: np.ndarray, lossy: bool) -> np.ndarray | None:
     white = {"uint8": 255, "uint16": 65535, "float32": 1}.get(stored.dtype.name)
     if white is None or not (stored.min() >= 0 and white / 2 < stored.max() <= white):
         return None
-    labels = (stored > white / 2).astype(np.uint8)
     ringing = white / 4 if lossy else 0
     grey = (stored > ringing) & (stored < white - ringing)
-    near_outline = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((2 * SOFT_EDGE + 1,) * 2, np.uint8))
-    return labels if near_outline[grey].all() else None
+    around = np.ones((2 * SOFT_EDGE + 1,) * 2, np.uint8)
+    on_outline = (cv2.erode(stored, around) < white / 4) & (cv2.dilate(stored, around) > white * 3 / 4)
+    return (stored > white / 2).astype(np.uint8) if on_outline[grey].all() else None
 
 
 def _why_refused(values: list[float], classes: int, lossy: bool) -> str:

@@ -19,6 +19,11 @@ def resized(image: Tensor, size: tuple[int, int]) -> Tensor:
     return interpolate(image[None], size, mode="bilinear", antialias=shrinks)[0]
 
 
+def as_seen(image: Tensor, channels: int, size: int) -> Tensor:
+    """A grey or RGB image as the network gets it, in training, scoring and prediction alike."""
+    return harness.Picture(resized(image, (size, size)), None).with_channels(channels).pixels.contiguous()
+
+
 def classes_at(logits: Tensor, size: tuple[int, int]) -> Tensor:
     """The likeliest class (1, H, W) after resizing the logits. One class at a time, since a mask can be huge."""
     labels = torch.zeros(1, *size, dtype=torch.int64, device=logits.device)
@@ -51,17 +56,16 @@ class ResizedCopies:
         return path
 
     def _resize(self, sample: harness.Sample) -> dict[str, Tensor]:
-        image = harness.read_image(sample.image, self.channels).pixels
+        image = harness.read_image(sample.image).pixels
         mask = torch.from_numpy(read_mask(mask_file(sample), self.classes, self.ignore))[None]
         if mask.shape[1:] != image.shape[1:]:
             raise harness.InputError(
                 f"{sample.mask}: the mask is {mask.shape[2]}×{mask.shape[1]}, but {sample.image} is "
                 f"{image.shape[2]}×{image.shape[1]} when upright. They must have one size."
             )
-        size = (self.size, self.size)
         return {
-            "image": resized(image, size).contiguous(),
-            "mask": interpolate(mask[None], size, mode="nearest-exact")[0].contiguous(),
+            "image": as_seen(image, self.channels, self.size),
+            "mask": interpolate(mask[None], self.size, mode="nearest-exact")[0].contiguous(),
         }
 
 

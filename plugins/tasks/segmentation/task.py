@@ -13,9 +13,7 @@ import harness
 
 from .batches import Augmentation, MaskBatches
 from .masks import IGNORED, read_mask
-from .resizing import ResizedCopies, classes_at, mask_file, resized
-
-BT601_LUMA = (0.299, 0.587, 0.114)
+from .resizing import ResizedCopies, as_seen, classes_at, mask_file
 
 
 class Segmentation:
@@ -83,7 +81,4 @@ class Segmentation:
         return classes_at(output, (case.target.shape[1], case.target.shape[2]))
 
     def predict(self, model: Callable[[Tensor], Tensor], image: Tensor) -> Tensor:
-        if len(image) > self.channels:
-            image = torch.tensordot(image.new_tensor(BT601_LUMA), image, 1)[None]
-        seen = resized(image, (self.size, self.size)).expand(self.channels, -1, -1)
-        return classes_at(model(seen), (image.shape[1], image.shape[2]))
+        return classes_at(model(as_seen(image, self.channels, self.size)), (image.shape[1], image.shape[2]))
