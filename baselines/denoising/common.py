@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 import harness
@@ -26,6 +27,16 @@ def require_image_to_image(model: str, in_channels: int, out_channels: int) -> N
             f"{model} returns as many channels as it takes, but the task has {in_channels} in and {out_channels} out. "
             "Use it in a denoising suite."
         )
+
+
+def adopt_published(
+    model: nn.Module, state: dict[str, Any], prefix: str, *_: Any, ignored: tuple[str, ...] = ()
+) -> None:
+    """A hook before loading, so that a checkpoint of the bare `model.network` fits too, by its name or by its path."""
+    if not any(key.startswith(f"{prefix}network.") for key in state):
+        published = dict(state.get("params", state))
+        state.clear()
+        state.update({f"{prefix}network.{key}": value for key, value in published.items() if not key.endswith(ignored)})
 
 
 def padded_to_multiple(x: Tensor, multiple: int) -> Tensor:

@@ -1,6 +1,6 @@
 """DRUNet (Zhang et al., 2021), built by spandrel."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import torch
 from pydantic import Field
@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 import harness
 
-from .common import needing_extra, padded_to_multiple
+from .common import adopt_published, needing_extra, padded_to_multiple
 
 RELEASE = "https://github.com/cszn/KAIR/releases/download/v1.0"
 
@@ -32,6 +32,7 @@ class DRUNet(nn.Module):
             from spandrel.architectures.DRUNet import DRUNet as Network
         widths = [width * 2**level for level in range(4)]
         self.network = Network(in_nc=in_channels + 1, out_nc=out_channels, nc=widths, nb=blocks)
+        self.register_load_state_dict_pre_hook(adopt_published)
         self.sigma = noise_level / 255
         # Two convolutions per block at strides 1, 2, 4, 8, 4, 2, 1; then the head, the tail and the coarsest cell.
         self.halo = 44 * blocks + 2 * self.stride
@@ -42,10 +43,6 @@ class DRUNet(nn.Module):
         return output[..., : x.shape[-2], : x.shape[-1]]
 
 
-def _from_published(checkpoint: dict[str, Any]) -> dict[str, Tensor]:
-    return {f"network.{key}": value for key, value in checkpoint.items()}
-
-
 # One published file serves every level up to 50. The names differ in the level that `harness predict` assumes.
 WEIGHTS = {
     f"{name}_{sigma}": harness.Weights(
@@ -53,7 +50,6 @@ WEIGHTS = {
         file=harness.RemoteFile(f"weights/{file}", f"{RELEASE}/{file}", hash=None, size=131 * 10**6),
         task={"name": "denoising", "sigma": sigma, "channels": channels},
         trained_on="BSD400, WED, DIV2K and Flickr2K",
-        convert=_from_published,
     )
     for name, file, channels in [("drunet", "drunet_gray.pth", 1), ("drunet_colour", "drunet_color.pth", 3)]
     for sigma in (15, 25, 50)

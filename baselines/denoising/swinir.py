@@ -1,14 +1,15 @@
 """SwinIR (Liang et al., 2021), built by spandrel."""
 
 import warnings
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated
 
 from pydantic import Field
 from torch import Tensor, nn
 
 import harness
 
-from .common import needing_extra, padded_to_size, require_image_to_image
+from .common import adopt_published, needing_extra, padded_to_size, require_image_to_image
 
 RELEASE = "https://github.com/JingyunLiang/SwinIR/releases/download/v0.0"
 WINDOW_MASK = "attn_mask"
@@ -50,16 +51,12 @@ class SwinIR(nn.Module):
         for module in self.network.modules():
             if hasattr(module, WINDOW_MASK):
                 module.register_buffer(WINDOW_MASK, getattr(module, WINDOW_MASK), persistent=False)
+        self.register_load_state_dict_pre_hook(partial(adopt_published, ignored=(WINDOW_MASK,)))
 
     def forward(self, x: Tensor) -> Tensor:
         # The network reflects an image out to whole windows, which needs one window to start from.
         output: Tensor = self.network(padded_to_size(x, self.stride))
         return output[..., : x.shape[-2], : x.shape[-1]]
-
-
-def _from_published(checkpoint: dict[str, Any]) -> dict[str, Tensor]:
-    state = checkpoint.get("params", checkpoint)
-    return {f"network.{key}": value for key, value in state.items() if not key.endswith(WINDOW_MASK)}
 
 
 def _published(series: str, sigma: int, channels: int) -> harness.Weights:
@@ -69,7 +66,6 @@ def _published(series: str, sigma: int, channels: int) -> harness.Weights:
         file=harness.RemoteFile(f"weights/{file}", f"{RELEASE}/{file}", hash=None, size=123 * 10**6),
         task={"name": "denoising", "sigma": sigma, "channels": channels},
         trained_on="DIV2K, Flickr2K, BSD500 and WED",
-        convert=_from_published,
     )
 
 

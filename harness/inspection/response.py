@@ -26,7 +26,7 @@ def complex_bands(encoder: Encoder, image: Tensor) -> list[np.ndarray]:
 
 
 def filters_of(encoder: Encoder) -> list[np.ndarray]:
-    """Per scale, the filters (channels, side, side) at full resolution, centred on the smallest grid that holds them."""
+    """Per scale, the filters (channels, side, side) at stride 1, centred on the smallest grid that holds them."""
     for side in GRID_SIDES:
         filters = _impulse_responses(encoder, side)
         if all(radius(scale) < 0.4 * side for scale in filters):

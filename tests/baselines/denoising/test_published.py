@@ -21,7 +21,7 @@ def loaded(weights_name, checkpoint, **options):
     weights = harness.Registry().find("weights", weights_name).target
     model = build(weights.model, weights.task["channels"], weights.task["sigma"], **options)
     torch.save(checkpoint, "published.pth")
-    model.load_state_dict(weights.convert(torch.load("published.pth", weights_only=True)))
+    model.load_state_dict(torch.load("published.pth", weights_only=True))
     return model, spandrel.ModelLoader().load_from_file("published.pth").eval()
 
 
@@ -55,6 +55,13 @@ def test_the_defaults_have_the_published_size(name, parameters):
 def test_known_output(name, options, mean):
     output = build(name, **options)(torch.linspace(0, 1, 256).view(1, 1, 16, 16))
     assert output.mean().item() == pytest.approx(mean, abs=1e-4)
+
+
+@pytest.mark.parametrize(("name", "options"), [("swinir", SWINIR), ("drunet", DRUNET)])
+def test_weights_trained_here_load_too(name, options):
+    trained, fresh, x = build(name, **options), build(name, **options), torch.rand(1, 1, 8, 8)
+    fresh.load_state_dict(trained.state_dict())
+    assert torch.equal(fresh(x), trained(x))
 
 
 def test_swinir_needs_a_width_that_its_heads_divide():
