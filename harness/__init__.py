@@ -26,6 +26,8 @@ _HOMES = {
     "data.images": ("IMAGE_SUFFIXES", "Picture", "list_images", "read_image"),
     "atomic": ("written_whole",),
     "results.folder": ("load_results",),
+    "running": ("run",),
+    "report": ("compare",),
 }  # fmt: skip
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 
@@ -64,7 +66,9 @@ if TYPE_CHECKING:
     from .registry.options import Slot as Slot
     from .registry.registry import Registry as Registry
     from .registry.registry import build as build
+    from .report import compare as compare
     from .results.folder import load_results as load_results
+    from .running import run as run
 else:
     __all__ = sorted(_HOME_OF)
 

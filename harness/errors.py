@@ -3,7 +3,7 @@
 import difflib
 import sysconfig
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -55,14 +55,17 @@ def suggestion(written: str, known: Iterable[str]) -> str:
     return f"{hint}Accepted: {', '.join(names.values()) or 'nothing'}."
 
 
-def describe_exception(error: BaseException, source: Path | None = None) -> str:
+def describe_exception(error: BaseException, sources: Sequence[Path] = ()) -> str:
     """One line: the cause, and the last line of the user's own code that it passed through."""
     if isinstance(error, InputError):
         return str(error)
     not_theirs = [Path(__file__).parent, *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "scripts"))]
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename).is_file()]
-    theirs = [frame for frame in frames if source and Path(frame.filename).is_relative_to(source)] or [
-        frame for frame in frames if not any(Path(frame.filename).is_relative_to(root) for root in not_theirs)
-    ]
+    theirs = [frame for frame in frames if _within(frame, sources)]
+    theirs = theirs or [frame for frame in frames if not _within(frame, not_theirs)]
     place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
     return f"{type(error).__name__}: {' '.join(str(error).split())}{place}"
+
+
+def _within(frame: traceback.FrameSummary, roots: Sequence[Path]) -> bool:
+    return any(Path(frame.filename).is_relative_to(root) for root in roots)

@@ -13,7 +13,6 @@ from ..errors import InputError
 from ..limits import MAX_PIXELS
 
 IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".pbm", ".pnm"})
-BT601_LUMA = (0.299, 0.587, 0.114)
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,17 @@ class Picture:
     """float32 (C, H, W), grey or RGB, scaled by the range of the file's type."""
     levels: int | None
     """The largest value of the file's type (255, 65535), or None for float data."""
+
+    def with_channels(self, channels: int) -> "Picture":
+        if len(self.pixels) == channels:
+            return self
+        if channels == 3:
+            return Picture(self.pixels.repeat(3, 1, 1), self.levels)
+        red, green, blue = self.pixels.split(1)
+        # BT.601 luma, arranged so that a grey pixel keeps its value exactly.
+        grey = green + 0.299 * (red - green) + 0.114 * (blue - green)
+        # Scored outputs are rounded to the file's depth, so the truth must lie on the same levels.
+        return Picture((grey * self.levels).round() / self.levels if self.levels else grey, self.levels)
 
 
 def decode(path: Path, flags: int = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR) -> np.ndarray:
@@ -49,13 +59,8 @@ def read_image(path: Path, channels: int | None = None) -> Picture:
     pixels = torch.from_numpy(stored.astype(np.float32, order="C"))
     if levels is None and not pixels.isfinite().all():
         raise InputError(f"{path}: some pixels are NaN or infinite.")
-    if channels == 1 and len(pixels) == 3:
-        pixels = torch.tensordot(torch.tensor(BT601_LUMA), pixels, 1)[None]
-        # Scored outputs are rounded to the file's depth, so the truth must lie on the same levels.
-        pixels = pixels.round_() if levels else pixels
-    elif channels == 3 and len(pixels) == 1:
-        pixels = pixels.repeat(3, 1, 1)
-    return Picture(pixels.div_(levels) if levels else pixels, levels)
+    picture = Picture(pixels.div_(levels) if levels else pixels, levels)
+    return picture.with_channels(channels) if channels else picture
 
 
 def list_images(folder: Path) -> list[Path]:

@@ -52,9 +52,13 @@ class Plugin:
         return inspect.cleandoc(self.target.__doc__ or "").partition("\n")[0]
 
     @property
+    def is_foreign(self) -> bool:
+        return self.provider.name != DISTRIBUTION
+
+    @property
     def code(self) -> int | str:
         """Changes whenever the plugin's results may."""
-        return int(self.target.revision) if self.provider.name == DISTRIBUTION else self.provider.source_digest
+        return self.provider.source_digest if self.is_foreign else int(self.target.revision)
 
 
 @dataclass
@@ -100,7 +104,7 @@ class Discovered:
             exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
             self.add(module, provider)
         except (Exception, SystemExit) as error:
-            raise InputError(f"{path} failed to load: {describe_exception(error, path)}") from None
+            raise InputError(f"{path} failed to load: {describe_exception(error, [path])}") from None
         _ = provider.source_digest  # Taken now, so that it describes the code that was loaded.
 
 

@@ -1,14 +1,15 @@
 """A plugin's options: the annotated keyword arguments of its constructor."""
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Annotated, Any, Protocol, get_args, get_origin
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from ..errors import InputError
+from ..errors import InputError, Problems, suggestion
 
 TEST_TIME = "test time"
 """`Annotated[T, TEST_TIME]`: training runs with the option's default, so its other values share one training."""
@@ -33,6 +34,17 @@ class Slot:
     default: str
 
 
+class CommandLineText(str):
+    """Text from `--set`. As a path it is relative to the working folder, not to the suite."""
+
+
+def located(written: str | Path, base: Path, where: str) -> Path:
+    try:
+        return ((Path() if isinstance(written, CommandLineText) else base) / Path(written).expanduser()).resolve()
+    except (OSError, RuntimeError, ValueError) as error:
+        raise InputError(f"{where} = {str(written)!r}: not a usable path ({error}).") from None
+
+
 @dataclass(frozen=True, eq=False)
 class Option:
     name: str
@@ -51,9 +63,18 @@ class Option:
     def adapter(self) -> TypeAdapter[Any]:
         return TypeAdapter(self.annotation, config=ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True))
 
+    def value(self, written: Any, where: str, base: Path) -> Any:
+        """The valid value for what a suite wrote, which is `REQUIRED` if it wrote nothing."""
+        if written is REQUIRED:
+            if self.default is REQUIRED:
+                raise InputError(f"{where} is required.")
+            return self.valid_default
+        valid = self.validate(written, where)
+        return located(written, base, where) if isinstance(valid, Path) else valid
+
     def validate(self, value: Any, where: str) -> Any:
         try:
-            valid = self.adapter.validate_python(value)
+            valid = self.adapter.validate_python(str(value) if isinstance(value, CommandLineText) else value)
         except ValidationError as error:
             rules = " or ".join(dict.fromkeys(_as_rule(entry["msg"]) for entry in error.errors()))
             raise InputError(f"{where} = {value!r}: {rules}.") from None
@@ -87,3 +108,25 @@ def options_of(constructor: Callable[..., Any], supplied: Collection[str] = ()) 
         for name, parameter in parameters_of(constructor).items()
         if name not in supplied
     }
+
+
+def validated(
+    options: Mapping[str, Option],
+    written: Any,
+    where: str,
+    value_of: Callable[[Option, Any, str], Any] = lambda option, value, key: option.value(value, key, Path()),
+    hint: Callable[[str], str] = lambda key: "",
+) -> dict[str, Any]:
+    """A value for every option, from the table `written` at the key `where`. Raises all its mistakes at once."""
+    if not isinstance(written, Mapping):
+        raise InputError(f"{where} = {written!r}: should be a table.")
+    prefix = f"{where}." if where else ""
+    problems, values = Problems(), {}
+    for key in written:
+        if key not in options:
+            problems.add(f"{prefix}{key}: unknown key. {hint(key)}{suggestion(key, options)}")
+    for key, option in options.items():
+        with problems.gathering():
+            values[key] = value_of(option, written.get(key, REQUIRED), prefix + key)
+    problems.raise_if_any()
+    return values

@@ -1,14 +1,14 @@
 """Looks plugins up by name and validates what a suite says of them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, Problems, suggestion
+from ..errors import InputError, suggestion
 from .discovery import Plugin, discover
 from .hooks import KINDS, SUPPLIED
-from .options import REQUIRED, Option
+from .options import REQUIRED, Option, validated
 from .spec import Spec
 
 
@@ -35,7 +35,15 @@ class Registry:
             raise InputError(f"there is no {kind} named {name!r}. {known}{causes}")
         return offers[0]
 
-    def resolve(self, kind: str, choice: Any, where: str, base: Path = Path(), default: str | None = None) -> Spec:
+    def resolve(
+        self,
+        kind: str,
+        choice: Any,
+        where: str,
+        base: Path = Path(),
+        default: str | None = None,
+        hint: Callable[[str], str] = lambda key: "",
+    ) -> Spec:
         """Validates `"x"` or `{name = "x", …}`, found at the key `where`. Paths are relative to `base`."""
         written = {"name": choice} if isinstance(choice, str) else choice
         name = written.get("name", default) if isinstance(written, Mapping) else None
@@ -45,40 +53,20 @@ class Registry:
             plugin = self.find(kind, name)
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
-        problems = Problems()
-        for key in written:
-            if key != "name" and key not in plugin.options:
-                problems.add(f"{where}.{key}: the {kind} {name!r} has no such option. {suggestion(key, plugin.options)}")
-        options = {}
-        for key, option in plugin.options.items():
-            with problems.gathering():
-                options[key] = self._value(option, written.get(key, REQUIRED), f"{where}.{key}", base)
-        problems.raise_if_any()
-        return Spec(plugin, options)
 
-    def _value(self, option: Option, written: Any, where: str, base: Path) -> Any:
-        if option.slot:
-            choice = {} if written is REQUIRED else written
-            return self.resolve(option.slot.kind, choice, where, base, option.slot.default)
-        if written is REQUIRED:
-            if option.default is REQUIRED:
-                raise InputError(f"{where} is required.")
-            return option.valid_default
-        value = option.validate(written, where)
-        return located(value, base, where) if isinstance(value, Path) else value
+        def value_of(option: Option, value: Any, key: str) -> Any:
+            if option.slot is None:
+                return option.value(value, key, base)
+            return self.resolve(option.slot.kind, {} if value is REQUIRED else value, key, base, option.slot.default)
+
+        options = {key: value for key, value in written.items() if key != "name"}
+        return Spec(plugin, validated(plugin.options, options, where, value_of, hint))
 
     def build(self, kind: str, name: str, /, **options: Any) -> Any:
         if kind not in KINDS:
             raise InputError(f"{kind!r} is not a kind of plugin. {suggestion(kind, KINDS)}")
         supplied = {key: options.pop(key) for key in SUPPLIED[kind] if key in options}
         return self.resolve(kind, {**options, "name": name}, name).build(**supplied)
-
-
-def located(path: Path, base: Path, where: str) -> Path:
-    try:
-        return (base / path.expanduser()).resolve()
-    except (OSError, RuntimeError, ValueError) as error:
-        raise InputError(f"{where} = {str(path)!r}: not a usable path ({error}).") from None
 
 
 @cache

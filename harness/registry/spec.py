@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, Unavailable, describe_exception
 from ..hashing import file_digest
 from .discovery import Plugin
 from .options import REQUIRED, parameters_of
@@ -29,6 +29,20 @@ class Spec:
         if missing := [name for name, p in wanted.items() if name not in arguments and p.default is REQUIRED]:
             raise InputError(f"The {self.plugin.kind} {self.name!r} needs {' and '.join(missing)}.")
         return self.plugin.target(**arguments)
+
+    def trial(self, where: str, **supplied: Any) -> Any:
+        """Builds the plugin before any work, so that whatever goes wrong is bad input at the key `where`."""
+        try:
+            return self.build(**supplied)
+        except Unavailable:
+            raise
+        except Exception as error:
+            raise InputError(f"{where}: {self.explain(error)}") from None
+
+    def explain(self, error: BaseException) -> str:
+        return describe_exception(
+            error, [spec.plugin.provider.source for spec in self.walk() if spec.plugin.is_foreign]
+        )
 
     def without(self, mark: str) -> "Spec":
         """The same, with every option that carries `mark` back at its default."""

@@ -1,0 +1,32 @@
+"""The command line. Commands hold no logic, and import what they need when they run."""
+
+import logging
+import sys
+
+import typer
+
+from ..errors import InputError
+from . import studies
+
+app = typer.Typer(
+    help="Fair benchmarks for image denoising and segmentation. Start with: harness run quickstart",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (studies.run, studies.report):
+    app.command()(command)
+
+
+def main() -> None:
+    logging.getLogger("harness").addHandler(logging.StreamHandler())
+    try:
+        app(prog_name="harness")
+    except InputError as error:
+        for problem in error.problems:
+            print(f"error: {problem}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"error: {place}{error.strerror or error}. Finished work and checkpoints are kept.", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,87 @@
+"""Weights that exist before a run: registered ones, trained models' folders, and bare checkpoint files."""
+
+import json
+import pickle
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+
+from ..data.files import DataFiles, RemoteFile
+from ..errors import InputError, describe_exception
+from ..formats import require_readable
+from ..registry.options import located
+from ..registry.registry import Registry
+
+WEIGHTS_FILE = "weights.safetensors"
+MODEL_FILE = "model.json"
+
+
+@dataclass(frozen=True)
+class StoredWeights:
+    name: str
+    file: Path | RemoteFile
+    model: Mapping[str, Any] | None = None
+    task: Mapping[str, Any] | None = None
+    trained_on: str = ""
+    seen: Sequence[str] = ()
+    """Digests of the pixels of the images that they were trained or chosen on, where known."""
+    convert: Callable[[dict[str, Any]], dict[str, torch.Tensor]] | None = None
+
+    def fetch(self, files: DataFiles) -> Path:
+        return self.file if isinstance(self.file, Path) else files.fetch(self.name, [self.file])[0]
+
+    def load_into(self, model: torch.nn.Module, files: DataFiles) -> None:
+        path = self.fetch(files)
+        try:
+            state = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+        except pickle.UnpicklingError:
+            raise InputError(
+                f"{path}: refused unread, because it holds more than tensors (a pickled object) or is no checkpoint. "
+                "Save the model's state_dict() alone."
+            ) from None
+        except Exception as error:
+            raise InputError(f"{path}: not a whole checkpoint ({type(error).__name__}).") from None
+        try:
+            model.load_state_dict(self.convert(state) if self.convert else state)
+        except (RuntimeError, TypeError, KeyError, AttributeError) as error:
+            raise InputError(f"{path}: these weights do not fit the model. {describe_exception(error)[:400]}") from None
+
+
+def find_weights(written: Any, where: str, registry: Registry, base: Path) -> StoredWeights:
+    if not isinstance(written, str) or not written:
+        raise InputError(f"{where} = {written!r}: should be a registered name or a path.")
+    path = located(written, base, where)
+    registered = any(plugin.name == written for plugin in registry.plugins("weights"))
+    if not registered and (
+        path.is_dir() or (path.name in (WEIGHTS_FILE, MODEL_FILE) and path.with_name(MODEL_FILE).exists())
+    ):
+        return _trained_model(path if path.is_dir() else path.parent)
+    if not registered and path.is_file():
+        return StoredWeights(path.name, path)
+    try:
+        named = registry.find("weights", written).target
+    except InputError as error:
+        raise InputError(f"{where}: {path} does not exist, and {error}") from None
+    model = {"name": named.model, **named.options}
+    return StoredWeights(str(written), named.file, model, named.task, named.trained_on, convert=named.convert)
+
+
+def _trained_model(folder: Path) -> StoredWeights:
+    path = folder / MODEL_FILE
+    if not (path.is_file() and (folder / WEIGHTS_FILE).is_file()):
+        inner = sorted(
+            str(found.parent) for depth in ("*", "*/*", "*/*/*") for found in folder.glob(f"{depth}/{MODEL_FILE}")
+        )
+        advice = f" Choose one of: {', '.join(inner[:5])}." if inner else ""
+        raise InputError(f"{folder}: a trained model's folder holds {MODEL_FILE} and {WEIGHTS_FILE}.{advice}")
+    try:
+        about = json.loads(path.read_bytes())
+        require_readable(about.get("format_version"), path)
+        details = about["model"], about["task"], about["trained_on"], about["seen"]
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, AttributeError):
+        raise InputError(f"{path}: the file is damaged. Run its suite again to write it anew.") from None
+    return StoredWeights(f"{folder.parent.name}/{folder.name}", folder / WEIGHTS_FILE, *details)

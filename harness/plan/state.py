@@ -1,0 +1,56 @@
+"""What the store already holds of a run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..registry.spec import Spec
+from ..store.store import Store
+from .runs import Run, Trial
+
+
+@dataclass(frozen=True)
+class RunState:
+    run: Run
+    training: dict[str, Any] | None
+    """The finished training's curve and notes."""
+    results: dict[tuple[Trial, str], dict[str, Any]]
+    """By trial and metric label."""
+    failure: dict[str, str] | None
+
+    def missing(self) -> Iterator[Trial]:
+        """The trials that are still due, each with only the metrics that it lacks."""
+        for trial in self.run.trials:
+            if due := {label: spec for label, spec in trial.metrics.items() if (trial, label) not in self.results}:
+                yield replace(trial, metrics=due)
+
+    @property
+    def status(self) -> str:
+        return self.outcome[0]
+
+    @property
+    def outcome(self) -> tuple[str, str]:
+        if self.run.excuse:
+            return self.run.excuse
+        if not any(self.missing()):
+            return "done", ""
+        if self.failure:
+            return self.failure["status"], self.failure["reason"]
+        return "pending", "not finished yet; the same command goes on with it"
+
+
+def state_of(run: Run, store: Store) -> RunState:
+    if run.excuse:
+        return RunState(run, None, {}, None)
+    trained = store.read("trainings", run.training.key) if run.training else None
+    results = {}
+
+    def stored(trial: Trial, metric: Spec) -> Any:
+        result = store.content("evaluations", run.evaluation_key(trial, metric))
+        # A training that was redone on other hardware has other weights, which the old scores do not describe.
+        return result if result and result["weights"] == (trained.checksum if trained else "") else None
+
+    if trained or not run.training:
+        found = {(trial, label): stored(trial, spec) for trial in run.trials for label, spec in trial.metrics.items()}
+        results = {key: result for key, result in found.items() if result}
+    return RunState(run, trained and trained.content, results, store.content("failures", run.key))

@@ -1,0 +1,67 @@
+"""All that decides a plan, as plain data: another process makes the same plan from it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from .data.files import DataFiles
+from .devices import fastest_precision
+from .plan.planning import make_plan
+from .plan.runs import Plan
+from .registry.registry import Registry
+from .store.store import Store
+from .suite.files import find_suite, read_toml
+from .suite.loading import Override, budgets_of, load_suite
+from .suite.overlay import Table, parse_override
+from .suite.suite import Suite
+
+
+@dataclass(frozen=True)
+class Request:
+    path: Path
+    written: Table
+    budget: str
+    precision: str
+    overrides: Sequence[Override]
+    only: Sequence[str]
+    plugins: Sequence[Path]
+    data: Path | None
+    store: Path
+
+    def suite(self, registry: Registry) -> Suite:
+        return load_suite(self.path, self.written, registry, self.budget, self.overrides, self.only)
+
+    def plan(self, confirm: Callable[[str], bool] | None = None) -> Plan:
+        registry = Registry(self.plugins)
+        return make_plan(
+            self.suite(registry), registry, DataFiles(self.data, confirm), Store(self.store), self.precision
+        )
+
+
+def make_request(
+    suite: str | Path,
+    device: torch.device,
+    budget: str | None = None,
+    overrides: Sequence[str] = (),
+    only: Sequence[str] = (),
+    plugins: Sequence[str | Path] = (),
+    data: str | Path | None = None,
+    store: str | Path | None = None,
+) -> Request:
+    path = find_suite(suite)
+    written = read_toml(path)
+    # A GPU that is not visible from here belongs to a cluster, and is taken to be a recent one.
+    remote = device.type == "cuda" and not torch.cuda.is_available()
+    return Request(
+        path,
+        written,
+        budget or ("quick" if device.type == "cpu" and "quick" in budgets_of(written) else "full"),
+        "bfloat16" if remote else fastest_precision(device),
+        [parse_override(text) for text in overrides],
+        tuple(only),
+        [Path(file).expanduser().resolve() for file in plugins],
+        DataFiles(data).folder,
+        Store(store).root,
+    )

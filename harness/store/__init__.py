@@ -1,0 +1,1 @@
+"""Finished and half-finished work, kept under keys and shared by all suites."""

@@ -1,0 +1,110 @@
+"""A model with its losses and optimiser. All chance in a step comes from the seed and the step's number."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ..contracts.networks import Prediction, prediction_of
+from ..devices import seed_everything
+from ..hashing import seed_from
+from ..plan.runs import Training
+from ..registry.spec import Spec
+
+OPTIMIZERS: Mapping[str, Callable[..., torch.optim.Optimizer]] = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}
+
+
+class Learner:
+    def __init__(self, training: Training, device: torch.device, cache: Path) -> None:
+        self.training, self.device = training, device
+        self.task = training.task.build(cache=cache)
+        samples = [image.sample for image in training.images.images]
+        self.batches = self.task.batches(samples, training.train.crop, device)
+        seed_everything(seed_from("weights", training.seed), device)
+        self.model: nn.Module = training.model.build(**self.task.model_arguments).to(device)
+        with torch.no_grad():
+            example = prediction_of(self.model.eval(), self.batches([0], torch.Generator())[0])
+        task_terms = self._terms(training.task_losses, example=example)
+
+        def task_loss(prediction: Prediction, target: Tensor) -> Any:
+            return sum(weight * loss(prediction, target) for weight, loss in task_terms.values())
+
+        self.terms = self._terms(training.losses, example=example, task_loss=task_loss)
+        owners = {name: loss for name, (_, loss) in self.terms.items() if isinstance(loss, nn.Module)}
+        self.trained = nn.ModuleDict({"model": self.model, "losses": nn.ModuleList(owners.values())}).train()
+        parameters = [parameter for parameter in self.trained.parameters() if parameter.requires_grad]
+        fused = all(parameter.is_floating_point() for parameter in parameters)
+        train = training.train
+        self.optimizer = OPTIMIZERS[train.optimizer](parameters, train.lr, weight_decay=train.weight_decay, fused=fused)
+        self.inert: set[str] = set(self.terms)
+        """The loss terms that have reached no parameter so far."""
+
+    def _terms(self, losses: Sequence[tuple[float, Spec]], **supplied: Any) -> dict[str, tuple[float, Any]]:
+        built = {spec.name: (weight, spec.build(**self.task.model_arguments, **supplied)) for weight, spec in losses}
+        return {
+            name: (w, loss.to(self.device) if isinstance(loss, nn.Module) else loss)
+            for name, (w, loss) in built.items()
+        }
+
+    def step(self, index: int) -> Tensor:
+        """Returns the loss, still on the device, so that a step never waits for it."""
+        train, seed = self.training.train, self.training.seed
+        seed_everything(seed_from("step", seed, index), self.device)
+        generator = torch.Generator().manual_seed(seed_from("batch", seed, index))
+        inputs, targets = self.batches(self._positions(index), generator)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=train.precision == "bfloat16"):
+            prediction = prediction_of(self.model, inputs)
+            prediction = prediction._replace(output=prediction.output.float())
+            values = {name: weight * loss(prediction, targets) for name, (weight, loss) in self.terms.items()}
+        self.inert -= {name for name, value in values.items() if value.requires_grad}
+        total = torch.stack([value.float() for value in values.values()]).sum()
+        if not total.requires_grad:
+            raise ValueError(
+                f"no term of the loss ({', '.join(values)}) reaches a parameter, so nothing can be learned"
+            )
+        total.backward()
+        for group in self.optimizer.param_groups:
+            group["lr"] = train.lr * lr_factor(index, self.training.steps, train.warmup)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        return total.detach()
+
+    def _positions(self, index: int) -> list[int]:
+        """Each epoch visits every image once."""
+        count, batch = len(self.training.images.images), self.training.train.batch
+        places = (divmod(place, count) for place in range(index * batch, (index + 1) * batch))
+        return [_epoch_order(self.training.seed, epoch, count)[place] for epoch, place in places]
+
+    def state(self) -> dict[str, Tensor]:
+        moments = self.optimizer.state_dict()["state"]
+        flat = {f"optimizer.{index}.{name}": value for index, each in moments.items() for name, value in each.items()}
+        return self.trained.state_dict(prefix="trained.") | flat
+
+    def restore(self, tensors: Mapping[str, Tensor]) -> None:
+        self.trained.load_state_dict(under("trained.", tensors))
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key, value in under("optimizer.", tensors).items():
+            index, name = key.split(".")
+            parameter = self.optimizer.param_groups[0]["params"][int(index)]
+            # The fused optimiser walks memory in order, so moments need the layout of their parameter.
+            laid_out = torch.empty_like(parameter).copy_(value) if value.ndim else value.clone()
+            moments.setdefault(int(index), {})[name] = laid_out
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+
+
+def lr_factor(index: int, steps: int, warmup: int) -> float:
+    """A cosine from 1 to 0 over all steps, under a linear ramp for the first `warmup`."""
+    return min(1, (index + 1) / (warmup + 1)) * (1 + math.cos(math.pi * index / steps)) / 2
+
+
+def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
+
+
+@lru_cache(maxsize=2)
+def _epoch_order(seed: int, epoch: int, count: int) -> list[int]:
+    return torch.randperm(count, generator=torch.Generator().manual_seed(seed_from("epoch", seed, epoch))).tolist()

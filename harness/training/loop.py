@@ -1,0 +1,120 @@
+"""The training loop, with its curve, validation and checkpoints."""
+
+import math
+import os
+import statistics
+import time
+from dataclasses import asdict, dataclass, field
+
+import torch
+from torch import Tensor
+
+from ..control import Control, Stopped
+from ..evaluation.scoring import Scorer
+from ..plan.runs import Training
+from ..store.store import Store
+from .learner import Learner, under
+
+CURVE_POINTS = 100
+MOST_STEPS_PER_POINT = 100
+
+
+@dataclass
+class History:
+    step: int = 0
+    curve: list[dict[str, float]] = field(default_factory=list)
+    best_step: int = 0
+    best_score: float | None = None
+    """Signed, so that higher is better."""
+    validations_since_best: int = 0
+    inert_losses: list[str] = field(default_factory=list)
+    seconds: float = 0.0
+
+
+def train(training: Training, store: Store, device: torch.device, control: Control, title: str) -> None:
+    """Goes on from the last checkpoint, and leaves the finished weights in the store."""
+    loop = _Loop(training, store, device, control, title)
+    try:
+        loop.run()
+    except Stopped:
+        loop.save_checkpoint()
+        raise
+    weights = loop.best or loop.learner.model.state_dict()
+    if not all(tensor.isfinite().all() for tensor in loop.learner.model.parameters()):
+        raise FloatingPointError("the weights became NaN or infinite in the last step. Try a lower train.lr")
+    store.write("trainings", training.key, loop.summary() | {"description": training.description}, weights)
+    store.remove("checkpoints", training.key)
+
+
+class _Loop:
+    def __init__(self, training: Training, store: Store, device: torch.device, control: Control, title: str) -> None:
+        self.training, self.store, self.control, self.title = training, store, control, title
+        self.learner = Learner(training, device, store.cache)
+        self.history = History()
+        self.best: dict[str, Tensor] = {}
+        self.losses: list[Tensor] = []
+        if checkpoint := store.read("checkpoints", training.key):
+            self.history, self.best = History(**checkpoint.content["history"]), under("best.", checkpoint.tensors)
+            self.losses = list(checkpoint.tensors["losses"].to(device))
+            self.learner.restore(checkpoint.tensors)
+            self.learner.inert = set(self.history.inert_losses)
+            control.say(f"{title}: going on from step {self.history.step}")
+        self.saved_at = self.counted_to = time.monotonic()
+
+    def run(self) -> None:
+        steps, train, history = self.training.steps, self.training.train, self.history
+        interval = float(os.environ.get("HARNESS_CHECKPOINT_SECONDS", 60))
+        steps_per_point = min(math.ceil(steps / CURVE_POINTS), MOST_STEPS_PER_POINT)
+        validated_at = {math.ceil(steps * (n + 1) / train.validations) for n in range(train.validations)}
+        validated_at = validated_at if self.training.val else set()
+        for index in self.control.counting(f"{self.title}: training", steps + 1, history.step):
+            # The step before is reviewed here, so that a stop within its validation resumes with that validation.
+            if self.losses and (index % steps_per_point == 0 or index == steps or index in validated_at):
+                self.add_point(index in validated_at)
+            if index == steps or (train.patience and history.validations_since_best >= train.patience):
+                break
+            self.control.stop_if_due()
+            if time.monotonic() - self.saved_at >= interval:
+                self.save_checkpoint()
+            self.losses.append(self.learner.step(index))
+            history.step = index + 1
+
+    def add_point(self, validate: bool) -> None:
+        point = {"step": self.history.step, "loss": float(torch.stack(self.losses).mean())}
+        if not math.isfinite(point["loss"]):
+            raise FloatingPointError(f"the loss became NaN or infinite by step {point['step']}. Try a lower train.lr")
+        if validate:
+            point[f"val_{self.training.val_metric.name}"] = self.validate()
+        self.history.curve.append(point)
+        self.losses = []
+
+    def validate(self) -> float:
+        assert self.training.val is not None
+        model, task, history = self.learner.model, self.learner.task, self.history
+        metric = self.training.val_metric.build(**task.model_arguments)
+        scorer = Scorer(model.eval(), task, self.learner.device, self.training.seed, {"val": metric})
+        scores = []
+        for image in self.training.val.images:
+            self.control.stop_if_due()
+            scores.append(scorer.score(image).scores["val"]["unmoved"])
+        model.train()
+        score = statistics.fmean(scores)
+        signed = score if metric.higher_is_better else -score
+        history.validations_since_best += 1
+        if history.best_score is None or signed > history.best_score:
+            history.best_step, history.best_score, history.validations_since_best = history.step, signed, 0
+            if self.training.train.select == "best":
+                self.best = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
+        return score
+
+    def summary(self) -> dict[str, object]:
+        now = time.monotonic()
+        self.history.seconds, self.counted_to = self.history.seconds + now - self.counted_to, now
+        self.history.inert_losses = sorted(self.learner.inert)
+        return {"title": self.title, "steps": self.training.steps, "history": asdict(self.history)}
+
+    def save_checkpoint(self) -> None:
+        tensors = self.learner.state() | {f"best.{name}": tensor for name, tensor in self.best.items()}
+        tensors["losses"] = torch.stack(self.losses) if self.losses else torch.empty(0)
+        self.store.write("checkpoints", self.training.key, self.summary(), tensors)
+        self.saved_at = time.monotonic()
