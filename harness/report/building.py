@@ -1,0 +1,130 @@
+"""From output folders to the table model."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from ..errors import InputError, Problems, suggestion
+from ..results.folder import read_folder
+from .baselines import answers_to, assign_baselines
+from .entries import UNPERTURBED, Entry, Source, entries_of
+from .merging import comparable, merged
+from .rows import reported_rows, rows_of
+from .scoring import compare_rows, summarise
+from .table import Group, Metric, Perturbation, Result, Section, Table, plain
+
+
+def build_table(
+    folders: Sequence[Path],
+    models: Sequence[str] | None = None,
+    metrics: Sequence[str] | None = None,
+    baseline: str | None = None,
+) -> Table:
+    if not folders:
+        raise InputError("No results were given. Name at least one output folder of `harness run`.")
+    sources = [Source(folder, read_folder(folder)) for folder in {f.resolve(): f for f in folders}.values()]
+    sections = [_section(entries, metrics) for entries in comparable(e for s in sources for e in entries_of(s))]
+    _check_choices(sections, sources, models or (), metrics or (), baseline)
+    for section in sections:
+        named = [source.text("baseline") for source in section.sources if source.text("baseline")]
+        section.notes += assign_baselines(section.rows, baseline or next(iter(named), ""))
+        for row in section.rows:
+            summarise(row, section)
+        if models:
+            section.rows = list(dict.fromkeys(row for name in models for row in section.rows if answers_to(row, name)))
+        compare_rows(section)
+    sections = [section for section in sections if section.rows]
+    _name(sections)
+    titles = dict.fromkeys(source.text("title") or source.text("name") for source in sources)
+    return Table("; ".join(titles), sections, sources)
+
+
+def _section(entries: Sequence[Entry], chosen: Sequence[str] | None) -> Section:
+    first = entries[0]
+    sources = list({id(entry.source): entry.source for entry in entries}.values())
+    # An image that any model may have trained on is left out for all, so that the rows stay paired.
+    repeats = {content: original for entry in entries for content, original in entry.duplicates.items()}
+    runs = merged(entries)
+    section = Section(
+        first.dataset,
+        first.setting,
+        rows_of(runs),
+        _metrics(sources, "metric", chosen, None),
+        _metrics(sources, "measurement", chosen, {name for run in runs for name in run.measurements}),
+        _perturbations(sources),
+        images={content: label for content, label in first.images.items() if content not in repeats},
+        duplicates={first.images[content]: original for content, original in repeats.items()},
+        sources=sources,
+    )
+    for row, scores in reported_rows(sources, first.dataset, first.conditions):
+        row.results = {(m.name, UNPERTURBED): Result(scores[m.name]) for m in section.metrics if m.name in scores}
+        section.rows += [row] if row.results and first.setting["split"] == "test" else []
+    return section
+
+
+def _metrics(
+    sources: Sequence[Source], role: str, chosen: Sequence[str] | None, present: Collection[str] | None
+) -> list[Metric]:
+    found = {
+        name: Metric(
+            name,
+            str(variable.attrs.get("title") or name),
+            str(variable.attrs.get("unit", "")),
+            int(variable.attrs["digits"]) if "digits" in variable.attrs else None,
+            bool(variable.attrs.get("higher_is_better", True)),
+        )
+        for source in sources
+        for name, variable in source.variables(role).items()
+        if present is None or name in present
+    }
+    return [found[name] for name in dict.fromkeys(chosen or found) if name in found]
+
+
+def _perturbations(sources: Sequence[Source]) -> list[Perturbation]:
+    found = {
+        label: Perturbation(label, *rest)
+        for cube in (source.results.cube for source in sources)
+        if "perturbation" in cube.dims
+        for label, *rest in zip(
+            *(cube[name].values.tolist() for name in ("perturbation", "kind", "strength", "unit", "target")),
+            strict=True,
+        )
+    }
+    return [perturbation for label, perturbation in found.items() if label != UNPERTURBED]
+
+
+def _check_choices(
+    sections: Sequence[Section],
+    sources: Sequence[Source],
+    models: Sequence[str],
+    metrics: Sequence[str],
+    baseline: str | None,
+) -> None:
+    problems = Problems()
+    rows = [row for section in sections for row in section.rows]
+    measured = [row for row in rows if row.group is not Group.REPORTED]
+    for what, names, known in (("model", models, rows), ("baseline", [baseline] if baseline else [], measured)):
+        for name in names:
+            if not any(answers_to(row, name) for row in known):
+                accepted = {text for row in known for text in (row.model, row.title)}
+                problems.add(f"{what} {name!r} is not in these results. {suggestion(name, accepted)}")
+    stored = {name for source in sources for role in ("metric", "measurement") for name in source.variables(role)}
+    for name in metrics:
+        if name not in stored:
+            problems.add(f"metric {name!r} is not in these results. {suggestion(name, stored)}")
+    problems.raise_if_any()
+
+
+def _name(sections: Sequence[Section]) -> None:
+    """A title holds the dataset, and whatever else differs between the sections."""
+    keys = dict.fromkeys(key for section in sections for key in section.setting)
+    differs = [key for key in keys if len({section.setting.get(key) for section in sections}) > 1]
+    for section in sections:
+        parts = [section.dataset]
+        if len({other.setting["test data"] for other in sections if other.dataset == section.dataset}) > 1:
+            count = len(section.images) + len(section.duplicates)
+            parts.append(f"{count} images with digest {section.setting['test data'][:6]}")
+        for key in differs:
+            if key != "test data" and key in section.setting:
+                value = plain(section.setting[key])
+                parts.append(value if key in ("split", "hardware", "task") else f"{key} {value}")
+        section.title, section.differs = ", ".join(parts), differs

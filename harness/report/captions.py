@@ -1,0 +1,111 @@
+"""What a reader must know to trust a table."""
+
+from collections.abc import Iterable
+
+from .table import Group, Row, Section, plain
+
+MOST_NAMED = 8
+_SAID_ELSEWHERE = ("task", "test data", "split", "budget", "hardware")
+
+
+def caption(section: Section) -> str:
+    """Data, protocol, budget, seeds and device."""
+    setting = section.setting
+    conditions = ", ".join(f"{key} {plain(value)}" for key, value in setting.items() if key not in _SAID_ELSEWHERE)
+    images = _counted(len(section.images), "image")
+    split = "" if setting["split"] == "test" else f", {setting['split']}"
+    seeds = sorted({seed for row in section.rows for seed in row.seeds})
+    sizes = {row.entry.texts["input_size"] for row in section.measured if row.entry}
+    budget = f"Budget {setting['budget']}" + (", which proves only that it runs" * (setting["budget"] == "smoke"))
+    return (
+        f"{str(setting.get('task', 'results')).capitalize()} on {section.dataset} ({images}{split}): {conditions}. "
+        f"{budget}; seed{'s' * (len(seeds) != 1)} {', '.join(map(str, seeds)) or 'none'}. "
+        f"Cost of one {' or '.join(sorted(sizes)) or 'test'} input, on {setting['hardware']}."
+    )
+
+
+def section_notes(section: Section) -> list[str]:
+    """On the statistics and the data."""
+    notes = []
+    results = [result for row in section.measured for result in row.results.values()]
+    intervals = len(section.images) > 1 and any(result.difference for result in results)
+    most_seeds = max((len(row.seeds) for row in section.measured), default=0)
+    folds = max((row.entry.folds for row in section.measured if row.entry), default=1)
+    if any(result.spread is not None for result in results):
+        notes.append(f"± is the standard deviation over {'seeds' if most_seeds > 1 else 'folds'}.")
+    if folds > 1 and section.setting["split"] == "test":
+        notes.append(f"Each score is the mean of the {folds} folds' models.")
+    notes += section.notes
+    if intervals:
+        notes.append("[ ] is its 95% interval, paired over images; * marks p < 0.05 after Holm's correction.")
+    if len(section.images) == 1:
+        notes.append("One image allows no interval and no ranking.")
+    elif intervals or any(result.best for result in results):
+        seeded = any(len(row.seeds) > 1 for row in section.measured if row.group in (Group.TRAINED, Group.DIFFERENT))
+        if seeded:
+            notes.append("Intervals and tests include the variation between seeds.")
+        elif most_seeds == 1:
+            notes.append("With one seed, intervals and tests cover images only, not the variation between trainings.")
+    if any(result.best for result in results):
+        notes.append("Bold: the best of its group, and those not distinguishable from it.")
+    if most_seeds > 1 and any(row.group in (Group.PRETRAINED, Group.FIXED) for row in section.rows):
+        notes.append("The seeds of pretrained and fixed models differ only in test noise.")
+    pooled = {name for row in section.rows for (name, _), r in row.results.items() if r.scores and r.scores.pooled}
+    notes += [f"{m.title} is taken from the error pooled over images." for m in section.metrics if m.name in pooled]
+    return notes + _data_notes(section)
+
+
+def _data_notes(section: Section) -> list[str]:
+    notes = []
+    if section.duplicates:
+        pairs = _first_few(f"{label} = {original}" for label, original in sorted(section.duplicates.items()))
+        notes.append(f"Left out of all scores, as duplicates: {pairs}.")
+    for source in section.sources:
+        for split, datasets in source.parsed("data", {}).items():
+            used = [data for data in datasets if split != "test" or data["name"] == section.dataset]
+            notes += [sentence(f"{data['name']}: {data['note']}") for data in used if data.get("note")]
+    if section.differs:
+        notes.append(f"The sections differ in {', '.join(section.differs)}. Rows are compared only within a section.")
+    return list(dict.fromkeys(notes))
+
+
+def row_notes(row: Row, section: Section) -> list[str]:
+    notes = list(row.notes)
+    if row.entry and row.results:
+        status, reason = row.entry.outcome
+        most = max(len(other.seeds) for other in section.measured)
+        if status != "done":
+            lacking = ", ".join(str(seed) for seed, outcome in row.entry.outcomes.items() if outcome[0] == status)
+            cause = f": {reason}" if reason else ""
+            notes.append(f"Only {len(row.seeds)} of {len(row.entry.outcomes)} seeds (seed {lacking} {status}{cause})")
+        elif len(row.seeds) < most:
+            notes.append(f"Only {_counted(len(row.seeds), 'seed')}")
+        if len(row.seeds) == 1 < most and row.entry.texts["origin"] == "trained":
+            notes.append("Its intervals leave out the variation between its trainings")
+        if any(result.scores and len(result.scores.seeds) < len(row.seeds) for result in row.results.values()):
+            notes.append("Some of its scores come from fewer seeds than the others")
+        if row.entry.texts["uncounted"]:
+            notes.append(f"Its MACs are incomplete; not counted: {row.entry.texts['uncounted']}")
+        if len({other.entry.texts["input_size"] for other in section.measured if other.entry}) > 1:
+            notes.append(f"Cost of one {row.entry.texts['input_size']} input")
+    return [sentence(note) for note in notes]
+
+
+def why_missing(row: Row) -> str:
+    status, reason = row.entry.outcome if row.entry else ("", "")
+    status = "no scores" if status == "done" else status
+    return f"{status}: {reason}" if reason else status
+
+
+def sentence(text: str) -> str:
+    return text if text.endswith((".", "!", "?")) else f"{text}."
+
+
+def _counted(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+def _first_few(items: Iterable[str]) -> str:
+    listed = list(items)
+    more = f"; and {len(listed) - MOST_NAMED} more, which report.html lists" if len(listed) > MOST_NAMED else ""
+    return "; ".join(listed[:MOST_NAMED]) + more

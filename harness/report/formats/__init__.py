@@ -1,0 +1,1 @@
+"""The table in each format. Users' text stays text in all of them."""

@@ -1,0 +1,99 @@
+"""Paired comparisons of scores that vary with both the seed and the image."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+ALPHA = 0.05
+SMALLEST_P = 1e-12
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One model's scores on one test set."""
+
+    values: Floats
+    """(seeds, images), all finite."""
+    seeds: tuple[int, ...]
+    trained: bool
+    """Whether a seed is another training. If not, seeds differ only in test noise, which each image draws anew."""
+    pooled: bool = False
+
+    def terms(self) -> Floats:
+        """Values whose mean over images is each seed's score.
+
+        A pooled score is no mean, so its terms are each image's influence on it (the delta method).
+        """
+        if not self.pooled:
+            return self.values
+        errors = 10 ** (-self.values / 10)
+        pooled = errors.mean(axis=1, keepdims=True)
+        return np.asarray(-10 * np.log10(pooled) - 10 / math.log(10) * (errors / pooled - 1))
+
+
+@dataclass(frozen=True)
+class Difference:
+    value: float
+    low: float
+    high: float
+    """The 95% interval, for this comparison alone. NaN with a single image."""
+    p: float
+
+    @property
+    def significant(self) -> bool:
+        return self.p < ALPHA
+
+
+def difference(scores: Scores, reference: Scores) -> Difference:
+    """The mean of `scores` less that of `reference`, paired over images, and over seeds where both have the same.
+
+    The variances from images and from seeds each take their own t quantile (Banerjee's interval). One pooled
+    quantile (Satterthwaite's) finds too many differences with as few as three seeds.
+    """
+    from scipy.optimize import brentq
+    from scipy.special import stdtrit
+
+    ours, theirs = scores.terms(), reference.terms()
+    by_image = ours.mean(axis=0) - theirs.mean(axis=0)
+    value = float(by_image.mean())
+    if len(by_image) < 2:
+        return Difference(value, math.nan, math.nan, math.nan)
+    if scores.seeds == reference.seeds:
+        by_seed = [(ours - theirs).mean(axis=1)] if scores.trained or reference.trained else []
+    else:
+        by_seed = [terms.mean(axis=1) for terms, side in ((ours, scores), (theirs, reference)) if side.trained]
+    sources = [(s.var(ddof=1) / len(s), len(s) - 1) for s in (by_image, *by_seed) if len(s) > 1]
+
+    def half_width(alpha: float) -> float:
+        return math.sqrt(sum(stdtrit(freedom, alpha / 2) ** 2 * variance for variance, freedom in sources))
+
+    if abs(value) <= half_width(0.999):
+        p = 1.0
+    elif abs(value) >= half_width(SMALLEST_P):
+        p = SMALLEST_P
+    else:
+        p = math.exp(brentq(lambda log_p: half_width(math.exp(log_p)) - abs(value), math.log(SMALLEST_P / 2), 0))
+    return Difference(value, value - half_width(ALPHA), value + half_width(ALPHA), p)
+
+
+def holm(differences: Sequence[Difference]) -> list[Difference]:
+    """The same differences, with p-values that are corrected for the whole family."""
+    p = np.array([found.p for found in differences])
+    order = np.argsort(p)
+    p[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)))
+    return [Difference(d.value, d.low, d.high, float(corrected)) for d, corrected in zip(differences, p, strict=True)]
+
+
+def best_of(rivals: Sequence[Scores], higher_is_better: bool) -> list[bool]:
+    """For each rival, whether it is the best or cannot be told from the best. Nothing is best without a test."""
+    if len(rivals) < 2 or rivals[0].values.shape[1] < 2:
+        return [False] * len(rivals)
+    means = np.array([rival.terms().mean() for rival in rivals])
+    leader = int(means.argmax() if higher_is_better else means.argmin())
+    behind = holm([difference(rival, rivals[leader]) for index, rival in enumerate(rivals) if index != leader])
+    tied = [not found.significant for found in behind]
+    return [*tied[:leader], True, *tied[leader:]]
