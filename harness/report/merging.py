@@ -66,9 +66,8 @@ def _pooled(first: Entry, second: Entry) -> Entry:
         scores=_joined(first.scores, second.scores),
         measurements=_joined(first.measurements, second.measurements),
         curves=first.curves + [curve for curve in second.curves if (curve.seed, curve.fold) not in drawn],
-        previews=first.previews or second.previews,
     )
 
 
 def _joined(first: dict[Any, dict[int, Any]], second: dict[Any, dict[int, Any]]) -> dict[Any, dict[int, Any]]:
-    return {key: second.get(key, {}) | first.get(key, {}) for key in first | second}
+    return {key: first.get(key, {}) | second.get(key, {}) | first.get(key, {}) for key in first | second}
