@@ -2,9 +2,19 @@
 
 import harness
 
+from .backbone import Backbone
+from .invariant import InvariantScattering
+from .learnable import LearnableScattering
 from .scattering import Scattering
+from .stationary import StationaryWavelet
 
 
 @harness.hookimpl
 def harness_encoders() -> dict[str, type]:
-    return {"scattering": Scattering}
+    return {
+        "scattering": Scattering,
+        "invariant_scattering": InvariantScattering,
+        "learnable_scattering": LearnableScattering,
+        "stationary_wavelet": StationaryWavelet,
+        "timm": Backbone,
+    }

@@ -1,57 +1,69 @@
-"""Convolutions of (N, C, H, W) maps that keep only the pixels with full context, and the borders that give it."""
+"""Convolutions with wavelets, by FFT, and with Gaussians, directly."""
 
 import itertools
+from collections.abc import Iterator
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-NEGLIGIBLE_POWER = 1e-24
+from .filters import gaussian
+from .memory import FFT_PIXELS, fitting, spans
+
+NEGLIGIBLE_POWER = 1e-20
+
+Grid = tuple[int, int]
+Place = tuple[slice, slice]
 
 
-def reflect(maps: Tensor, margin: int, mirror: Tensor | None = None) -> Tensor:
-    """Extends maps of any size as if the image behind them were reflected without end.
+def fast_grid(height: int, width: int, multiple: int = 4) -> Grid:
+    """The next size with no prime factor above 5. Rows of 256·k values would evict each other from the cache."""
 
-    A reflection turns the angle θ into −θ: `mirror` gives, for each channel, the one that continues it.
+    def lengths(least: int) -> Iterator[int]:
+        return (n for n in itertools.count(-(-least // multiple) * multiple, multiple) if 30**20 % n == 0)
+
+    return next(lengths(height)), next(n for n in lengths(width) if n % 256)
+
+
+def transfer_function(kernels: Tensor, grid: Grid) -> Tensor:
+    """The real spectrum of centred Hermitian kernels (L, size, size), divided by the grid's area."""
+    offsets = torch.arange(kernels.shape[-1], device=kernels.device) - kernels.shape[-1] // 2
+    rows = kernels.new_zeros(len(kernels), grid[0], len(offsets)).index_add(1, offsets % grid[0], kernels)
+    laid = kernels.new_zeros(len(kernels), *grid).index_add(2, offsets % grid[1], rows)
+    spectrum: Tensor = torch.fft.fft2(laid, norm="forward")
+    return spectrum.real.contiguous()
+
+
+def filtered(spectra: Tensor, transfer: Tensor, stride: int = 1) -> Iterator[tuple[Place, Tensor]]:
+    """Each of M spectra through each of L filters, sampled at `stride`, in blocks that stay in cache.
+
+    Yields the block's place among the spectra and among the filters, and its complex maps (m, l, rows, columns).
     """
-    for dim in (2, 3):
-        size = maps.shape[dim]
-        if size == 1:
-            maps = maps.repeat_interleave(2 * margin + 1, dim)
-            continue
-        for done in range(0, margin, size - 1):
-            step = min(size - 1, margin - done)
-            edges = [maps.narrow(dim, start, step).flip(dim) for start in (1, maps.shape[dim] - 1 - step)]
-            before, after = edges if mirror is None else (edge[:, mirror] for edge in edges)
-            maps = torch.cat([before, maps, after], dim)
-    return maps
+    maps = fitting(FFT_PIXELS, transfer[0].numel(), transfer if transfer.requires_grad else spectra)
+    maps *= torch.get_num_threads() if spectra.is_cpu else 1
+    transfer = transfer.to(spectra.dtype)
+    for some in spans(len(spectra), max(1, maps // len(transfer))):
+        for angles in spans(len(transfer), maps):
+            product = spectra[some, None] * transfer[angles]
+            if stride > 1:  # Sampling a map folds its spectrum.
+                parts = torch.view_as_real(product).unflatten(2, (stride, -1)).sum(2)
+                product = torch.view_as_complex(parts.unflatten(3, (stride, -1)).sum(3))
+            yield (some, angles), torch.fft.ifft2(product, norm="forward")
 
 
-def fast_length(least: int) -> int:
-    """The next length at which FFTs are quick: a multiple of 8 with no prime factor above 5."""
-    return next(n for n in itertools.count(-(-least // 8) * 8, 8) if 30**20 % n == 0)
+def write_modulus(z: Tensor, out: Tensor) -> None:
+    """out ← |z|, several times quicker than `abs`, and with derivatives that stay finite at zero. May overwrite z."""
+    if z.requires_grad:
+        power = z.real.square() + z.imag.square()
+        out.copy_(torch.where(power > NEGLIGIBLE_POWER, power.clamp_min(NEGLIGIBLE_POWER).sqrt(), 0.0))
+    else:
+        torch.view_as_real(z).square_()
+        torch.add(z.real, z.imag, out=out).sqrt_()
 
 
-def convolve(maps: Tensor, kernels: Tensor) -> Tensor:
-    """Each real map with each complex kernel (L, size, size), by FFT: (N, C·L, H − size + 1, W − size + 1)."""
-    height, width = (int(side) for side in maps.shape[2:])
-    grid = (fast_length(height), fast_length(width))
-    lost = int(kernels.shape[-1]) - 1
-    product = torch.fft.fft2(maps, grid)[:, :, None] * torch.fft.fft2(kernels, grid, norm="forward")
-    result: Tensor = torch.fft.ifft2(product, norm="forward")
-    return result.flatten(1, 2)[..., lost:height, lost:width]
-
-
-def modulus(z: Tensor) -> Tensor:
-    """|z|, with first and second derivatives that stay finite at zero."""
-    power = z.real.square() + z.imag.square()
-    return torch.where(power > NEGLIGIBLE_POWER, power.clamp_min(NEGLIGIBLE_POWER).sqrt(), 0.0)
-
-
-def blur(maps: Tensor, taps: Tensor, stride: int = 1) -> Tensor:
-    """Each map with the separable kernel whose factor is `taps`."""
-    channels = int(maps.shape[1])
-    weight = taps.expand(channels, 1, 1, -1)
+def blur(maps: Tensor, j: int) -> Tensor:
+    """Each map with φ_j, where that fits whole."""
+    channels = maps.shape[1]
+    weight = gaussian(j, maps.device).to(maps.dtype).expand(channels, 1, 1, -1)
     maps = maps.contiguous(memory_format=torch.channels_last)
-    maps = F.conv2d(maps, weight.transpose(2, 3), stride=(stride, 1), groups=channels)
-    return F.conv2d(maps, weight, stride=(1, stride), groups=channels)
+    return F.conv2d(F.conv2d(maps, weight.transpose(2, 3), groups=channels), weight, groups=channels)

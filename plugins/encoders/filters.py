@@ -1,11 +1,12 @@
 """Morlet wavelets and Gaussians, as small centred kernels."""
 
 import math
-from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor
+
+from .constants import constant
 
 USUAL_SLANT = 0.5
 WAVELET_SPAN = 5.0
@@ -26,20 +27,19 @@ def angles(count: int) -> list[float]:
     return [(int(count / 2 - 1) - index) * math.pi / count for index in range(count)]
 
 
-def mirrored_angles(count: int) -> list[int]:
-    """For each angle, the index of its mirror image."""
-    return [(2 * int(count / 2 - 1) - index) % count for index in range(count)]
-
-
 def wavelet_radius(j: int, slant: float) -> int:
     return math.ceil(WAVELET_SPAN * width(j) / min(slant or USUAL_SLANT, 1))
 
 
-def gaussian(j: int) -> Tensor:
+def gaussian_radius(j: int) -> int:
+    return round(GAUSSIAN_SPAN * width(j))
+
+
+@constant
+def gaussian(j: int, device: torch.device) -> Tensor:
     """One factor of the separable low-pass φ_j, with unit sum."""
-    radius = round(GAUSSIAN_SPAN * width(j))
-    taps = torch.exp(-0.5 * (torch.arange(-radius, radius + 1) / width(j)) ** 2)
-    return taps / taps.sum()
+    taps = torch.exp(-0.5 * (torch.arange(-gaussian_radius(j), gaussian_radius(j) + 1) / width(j)) ** 2)
+    return (taps / taps.sum()).to(device)
 
 
 def morlet(radius: int, sigma: Tensor, theta: Tensor, xi: Tensor, slant: Tensor) -> Tensor:
@@ -54,7 +54,6 @@ def morlet(radius: int, sigma: Tensor, theta: Tensor, xi: Tensor, slant: Tensor)
     return torch.complex(even - offset * envelope, odd)
 
 
-@cache
 def wavelets(j: int, count: int, slant: float) -> np.ndarray:
     """kymatio's wavelets ψ(j, θ), complex (L, size, size). Slant 0 is their limit, with the usual peak gain."""
     radius = wavelet_radius(j, slant)

@@ -7,6 +7,8 @@ from torch import nn
 
 import harness
 
+from ..layers import Block
+
 ACTIVATIONS = {"relu": nn.ReLU, "sigmoid": nn.Sigmoid, "leaky_relu": nn.LeakyReLU}
 
 
@@ -28,9 +30,7 @@ class LearnedGate(nn.Sequential):
                 'The gate "learned" reads the skip, and this skip has no channels. Set gate = "none" or "per_scale".'
             )
         super().__init__(
-            nn.Conv2d(in_channels, hidden, 3, padding=1, bias=False),
-            nn.BatchNorm2d(hidden),
-            ACTIVATIONS[activation](),
+            Block(in_channels, hidden, ACTIVATIONS[activation]()),
             nn.Conv2d(hidden, out_channels, 3, padding=1, bias=False),
             nn.Sigmoid(),
         )

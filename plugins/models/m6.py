@@ -1,16 +1,22 @@
 """The paper's network."""
 
-from typing import Annotated
+import math
+from itertools import pairwise
+from typing import Annotated, Any
 
 import torch
+import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
 import harness
 
-from .layers import Block, resized
+from ..layers import Block
+from .bottleneck import Bottleneck, Projection
 
 TRIAL_SIZE = 64
+STRIP_PIXELS = 40_000
+STRIP_ROWS = 48
 
 
 class M6(nn.Module):
@@ -41,7 +47,7 @@ class M6(nn.Module):
         self.residual = residual
         self.encoder = encoder(in_channels=in_channels)
         features, bands = _trial(self.encoder, torch.zeros(1, in_channels, TRIAL_SIZE, TRIAL_SIZE))
-        self.bottleneck = nn.Conv2d(features.shape[1], width, 3, padding=1, bias=False)
+        self.bottleneck = Bottleneck(features.shape[1], width)
         self.skips = nn.ModuleList(skip() for _ in bands)
         counts = [_trial(part, band).shape[1] for part, band in zip(self.skips, bands, strict=True)]
         self.gates = nn.ModuleList(gate(in_channels=count, out_channels=width) for count in counts)
@@ -50,42 +56,86 @@ class M6(nn.Module):
         )
         self.head = nn.Conv2d(width, out_channels, 1, bias=False)
         self.stride: int = getattr(self.encoder, "stride", 1)
-        self.halo = self._halo([TRIAL_SIZE // maps.shape[-1] for maps in (features, *bands)])
+        self.halo = self._halo(_stride(features), [_stride(band) for band in bands])
 
-    def _halo(self, strides: list[int]) -> int | None:
-        """Unknown unless the encoder and the gates state theirs. A skip is taken to work pixel by pixel."""
+    def _level_halo(self, index: int) -> int | None:
+        """In the band's own pixels. A skip is taken to work pixel by pixel unless it says otherwise; a gate is not."""
+        skip, gate = getattr(self.skips[index], "halo", 0), getattr(self.gates[index], "halo", None)
+        return None if skip is None or gate is None else int(skip + gate + 2)
+
+    def _halo(self, feature_stride: int, band_strides: list[int]) -> int | None:
         encoder = getattr(self.encoder, "halo", None)
-        parts = [getattr(skip, "halo", 0) for skip in self.skips] + [getattr(g, "halo", None) for g in self.gates]
-        known = [halo for halo in parts if halo is not None]
-        if encoder is None or len(known) < len(parts):
+        levels = [self._level_halo(index) for index in range(len(band_strides))]
+        if encoder is None or None in levels:
             return None
-        # The bottleneck reaches one cell, each fusion two, and each change of size one more.
-        reach = strides[0] + 2 * sum(strides[1:]) + sum(stride for stride in strides if stride > 1)
-        return int(encoder + reach + 2 * max(known, default=0) * max(strides))
+        # Gates work beside the bottleneck. After either come at most all fusions and all changes of size.
+        gates = max(((halo or 0) - 2) * stride for halo, stride in zip([2, *levels], [0, *band_strides], strict=True))
+        resizing = sum(stride for stride in (feature_stride, *band_strides) if stride > 1)
+        return int(encoder + max(feature_stride, gates) + 2 * sum(band_strides) + 2 * resizing)
 
     def statistics(self, x: Tensor, rows: slice, columns: slice) -> Tensor | None:
         measure = getattr(self.encoder, "statistics", None)
         return measure(x, rows, columns) if measure else None
 
-    def detailed(self, x: Tensor, statistics: Tensor | None = None) -> harness.Prediction:
-        features, bands = self.encoder(x) if statistics is None else self.encoder(x, statistics=statistics)
-        u = self.bottleneck(features)
-        skips, gains, levels = [], [], []
-        for level in reversed(range(len(bands))):
-            skip = self.skips[level](bands[level]).contiguous(memory_format=torch.channels_last)
-            gain = self.gates[level](skip)
-            u = self.fusions[level](torch.cat([resized(u, skip) * gain, skip], 1))
-            skips.insert(0, skip)
-            gains.insert(0, gain)
-            levels.insert(0, u)
-        output = resized(self.head(u), x)
-        return harness.Prediction(x + output if self.residual else output, bands, skips, gains, levels)
+    def _encode(self, x: Tensor, statistics: Tensor | None) -> harness.Encoding:
+        """The bottleneck's output, and the bands."""
+        extras = {} if statistics is None else {"statistics": statistics}
+        if getattr(self.encoder, "takes_collector", False):
+            return harness.Encoding(*self.encoder(x, collector=Projection(self.bottleneck, x), **extras))
+        features, bands = self.encoder(x, **extras)
+        return harness.Encoding(self.bottleneck(features.contiguous(memory_format=torch.channels_last)), bands)
+
+    def _level(self, index: int, u: Tensor, band: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """One decoder level's skip, gains and output."""
+        skip = self.skips[index](band).to(u.dtype, memory_format=torch.channels_last)
+        gain = self.gates[index](skip)
+        return skip, gain, self.fusions[index](torch.cat([_resized(u, skip) * gain, skip], 1))
+
+    def _level_output(self, index: int, u: Tensor, band: Tensor) -> Tensor:
+        """A CPU scores a large image in strips, which stay in cache and need no fresh memory."""
+        batch, _, height, width = band.shape
+        halo = self._level_halo(index)
+        count = height // max(STRIP_ROWS, STRIP_PIXELS // (batch * width))
+        scoring = u.is_cpu and not (self.training or u.requires_grad or torch.jit.is_tracing())
+        if not scoring or halo is None or count < 2 or u.shape[2:] != band.shape[2:]:
+            return self._level(index, u, band)[2]
+        output = torch.empty_like(u)
+        for start, stop in pairwise(height * strip // count for strip in range(count + 1)):
+            rows = slice(max(start - halo, 0), stop + halo)
+            strip = self._level(index, u[:, :, rows], band[:, :, rows])[2]
+            output[:, :, start:stop] = strip[:, :, start - rows.start : stop - rows.start]
+        return output
+
+    def _output(self, u: Tensor, x: Tensor) -> Tensor:
+        # In full precision, as bfloat16 would round an image to about 8 bits.
+        with torch.autocast(x.device.type, enabled=False):
+            output = _resized(self.head(u.to(self.head.weight.dtype)), x).contiguous()
+        return x + output if self.residual else output
 
     def forward(self, x: Tensor, statistics: Tensor | None = None) -> Tensor:
-        return self.detailed(x, statistics).output
+        u, bands = self._encode(x, statistics)
+        for index in reversed(range(len(bands))):
+            u = self._level_output(index, u, bands[index])
+        return self._output(u, x)
+
+    def detailed(self, x: Tensor) -> harness.Prediction:
+        u, bands = self._encode(x, None)
+        levels: list[tuple[Tensor, Tensor, Tensor]] = []
+        for index in reversed(range(len(bands))):
+            levels.insert(0, self._level(index, u, bands[index]))
+            u = levels[0][2]
+        return harness.Prediction(self._output(u, x), bands, *(list(maps) for maps in zip(*levels, strict=True)))
 
 
-def _trial(part: nn.Module, x: Tensor):
+def _resized(maps: Tensor, like: Tensor) -> Tensor:
+    return maps if maps.shape[2:] == like.shape[2:] else F.interpolate(maps, like.shape[2:], mode="bilinear")
+
+
+def _stride(maps: Tensor) -> int:
+    return math.ceil(TRIAL_SIZE / min(maps.shape[2:]))
+
+
+def _trial(part: nn.Module, x: Tensor) -> Any:
     """A pass that leaves BatchNorm's statistics and the random generator as they were."""
     modes = {module: module.training for module in part.modules()}
     with torch.no_grad(), torch.random.fork_rng(devices=[]):
