@@ -32,7 +32,7 @@ class DRUNet(nn.Module):
             from spandrel.architectures.DRUNet import DRUNet as Network
         widths = [width * 2**level for level in range(4)]
         self.network = Network(in_nc=in_channels + 1, out_nc=out_channels, nc=widths, nb=blocks)
-        self.register_load_state_dict_pre_hook(adopt_published)
+        self.register_load_state_dict_pre_hook(adopt_published)  # type: ignore[no-untyped-call]
         self.sigma = noise_level / 255
         # Two convolutions per block at strides 1, 2, 4, 8, 4, 2, 1; then the head, the tail and the coarsest cell.
         self.halo = 44 * blocks + 2 * self.stride

@@ -51,7 +51,7 @@ class SwinIR(nn.Module):
         for module in self.network.modules():
             if hasattr(module, WINDOW_MASK):
                 module.register_buffer(WINDOW_MASK, getattr(module, WINDOW_MASK), persistent=False)
-        self.register_load_state_dict_pre_hook(partial(adopt_published, ignored=(WINDOW_MASK,)))
+        self.register_load_state_dict_pre_hook(partial(adopt_published, ignored=(WINDOW_MASK,)))  # type: ignore[no-untyped-call]
 
     def forward(self, x: Tensor) -> Tensor:
         # The network reflects an image out to whole windows, which needs one window to start from.

@@ -15,7 +15,7 @@ FAINTEST = 1e-5
 
 def _phasors(band: Tensor) -> Tensor:
     """(cos Φ, sin Φ) as channels. They fade to 0 under `FAINTEST`, where the phase is rounding noise."""
-    parts = torch.cat([band.real, band.imag], 1).float().unflatten(1, (2, -1))
+    parts = torch.stack([band.real, band.imag], 1).float()
     return (parts * parts.square().sum(1, keepdim=True).clamp(min=FAINTEST**2).rsqrt()).flatten(1, 2)
 
 
