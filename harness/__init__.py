@@ -28,11 +28,14 @@ _HOMES = {
     "results.folder": ("load_results",),
     "running": ("run",),
     "report": ("compare",),
+    "models.loading": ("load_model",),
+    "authoring.checking": ("check",),
 }  # fmt: skip
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 
 if TYPE_CHECKING:
     from .atomic import written_whole as written_whole
+    from .authoring.checking import check as check
     from .contracts.experiments import Batches as Batches
     from .contracts.experiments import Case as Case
     from .contracts.experiments import Dataset as Dataset
@@ -59,6 +62,7 @@ if TYPE_CHECKING:
     from .data.images import read_image as read_image
     from .errors import InputError as InputError
     from .errors import Unavailable as Unavailable
+    from .models.loading import load_model as load_model
     from .registry.hooks import hookimpl as hookimpl
     from .registry.options import INITIALISATION as INITIALISATION
     from .registry.options import TEST_TIME as TEST_TIME

@@ -1,10 +1,13 @@
 """Files that are written whole or not at all."""
 
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from .errors import InputError
 
 
 @contextmanager
@@ -24,3 +27,13 @@ def written_whole(path: Path) -> Iterator[Path]:
 def write_bytes(path: Path, content: bytes) -> None:
     with written_whole(path) as partial:
         partial.write_bytes(content)
+
+
+def writable_folder(folder: Path, option: str) -> Path:
+    """Made and tried before any work, so that no work is done for nothing."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"{option} {folder}: cannot write to this folder ({error.strerror}).") from None
+    return folder

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 
+from .atomic import writable_folder
 from .data.files import DataFiles
 from .devices import fastest_precision
 from .plan.planning import make_plan
@@ -35,18 +36,17 @@ class Request:
 
     def plan(self, confirm: Callable[[str], bool] | None = None) -> Plan:
         registry = Registry(self.plugins)
-        return make_plan(
-            self.suite(registry), registry, DataFiles(self.data, confirm), Store(self.store), self.precision
-        )
+        suite, store = self.suite(registry), Store(writable_folder(self.store, "--store"))
+        return make_plan(suite, registry, DataFiles(self.data, confirm), store, self.precision)
 
 
 def make_request(
     suite: str | Path,
     device: torch.device,
     budget: str | None = None,
-    overrides: Sequence[str] = (),
-    only: Sequence[str] = (),
-    plugins: Sequence[str | Path] = (),
+    overrides: Sequence[str] | None = None,
+    only: Sequence[str] | None = None,
+    plugins: Sequence[str | Path] | None = None,
     data: str | Path | None = None,
     store: str | Path | None = None,
 ) -> Request:
@@ -59,9 +59,9 @@ def make_request(
         written,
         budget or ("quick" if device.type == "cpu" and "quick" in budgets_of(written) else "full"),
         "bfloat16" if remote else fastest_precision(device),
-        [parse_override(text) for text in overrides],
-        tuple(only),
-        [Path(file).expanduser().resolve() for file in plugins],
+        [parse_override(text) for text in overrides or ()],
+        tuple(only or ()),
+        [Path(file).expanduser().resolve() for file in plugins or ()],
         DataFiles(data).folder,
         Store(store).root,
     )

@@ -6,22 +6,28 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import torch
 import xarray as xr
 from filelock import FileLock
 from rich.console import Console
 
+from .atomic import writable_folder
 from .control import Control, Stopped
+from .cost import hardware
 from .devices import choose_device
 from .errors import InputError
 from .execution.costs import Costs
-from .execution.local import run_here, run_in_workers
+from .execution.local import run_locally
+from .execution.slurm import read_cluster, submit_or_collect
+from .limits import MAX_JOBS
+from .plan.history import remember
 from .plan.runs import Plan
 from .plan.state import state_of
-from .request import Request, make_request
+from .report import print_table, write_report
+from .request import make_request
 from .results.cube import build_cube
 from .results.folder import load_results
-from .results.publishing import publish
+from .results.publishing import publish, safe_name
+from .views.status import headline
 
 MOST_SECONDS_TO_WIND_UP = 30
 
@@ -48,26 +54,25 @@ def run(
     The arguments are those of the command; `overrides` is `--set`. Bad input raises `InputError` before any work.
     """
     control = Control(Console(quiet=quiet), _deadline(max_minutes))
-    if jobs < 1 or (slurm and jobs > 1):
-        raise InputError(f"--jobs {jobs}: should be at least 1, and cannot go with --slurm.")
-    chosen = choose_device(device)
+    if not 1 <= jobs <= MAX_JOBS or (slurm and jobs > 1):
+        raise InputError(f"--jobs {jobs}: should be from 1 to {MAX_JOBS}, and cannot go with --slurm.")
+    cluster = read_cluster(Path(slurm)) if slurm else None
+    chosen = cluster.device if cluster else choose_device(device)
     request = make_request(suite, chosen, budget, overrides, only, plugins, data, store)
     plan = request.plan(confirm)
-    folder = _output_folder(out, plan)
-    due = [key for key, runs in plan.jobs.items() if any(state_of(each, plan.store).status != "done" for each in runs)]
-    control.say(headline(plan, chosen, sum(len(plan.jobs[key]) for key in due)))
-
-    from .cost import hardware
-
-    costs = Costs(plan, hardware(chosen))
+    default = Path("results") / f"{plan.suite.name}-{safe_name(plan.suite.budget)}"
+    folder = writable_folder(Path(out).expanduser() if out else default, "--out")
+    due = [run for runs in plan.jobs.values() for run in runs if state_of(run, plan.store).status != "done"]
+    keys = list(dict.fromkeys(run.job_key for run in due))
+    control.say(headline(plan, chosen, len(due)))
+    costs = Costs(plan, cluster.hardware if cluster else hardware(chosen))
     with control.catching(), contextlib.suppress(Stopped):
-        _do_locally(request, plan, due, chosen, control, jobs)
-        costs.measure_missing(chosen, control)
+        if cluster:
+            submit_or_collect(request, plan, keys, cluster, control)
+        else:
+            run_locally(request, plan, keys, chosen, control, jobs)
+            costs.measure_missing(chosen, control)
     return _report(plan, costs, folder, control)
-
-
-def headline(plan: Plan, device: torch.device, due: int) -> str:
-    return f"{plan.suite.title}: budget {plan.suite.budget}, on {device}, {due} of {len(plan.runs)} runs to do"
 
 
 def _deadline(max_minutes: float | None) -> float:
@@ -79,35 +84,14 @@ def _deadline(max_minutes: float | None) -> float:
     return time.time() + seconds - min(seconds / 4, MOST_SECONDS_TO_WIND_UP)
 
 
-def _output_folder(out: str | Path | None, plan: Plan) -> Path:
-    from .results.publishing import safe_name
-
-    folder = Path(out).expanduser() if out else Path("results") / f"{plan.suite.name}-{safe_name(plan.suite.budget)}"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / ".lock").touch()
-    except OSError as error:
-        raise InputError(f"--out {folder}: cannot write to this folder ({error.strerror}).") from None
-    return folder
-
-
-def _do_locally(
-    request: Request, plan: Plan, due: list[str], device: torch.device, control: Control, jobs: int
-) -> None:
-    if jobs > 1:
-        run_in_workers(request, plan, due, device, control, jobs)
-    else:
-        run_here(plan, due, device, control)
-
-
 def _report(plan: Plan, costs: Costs, folder: Path, control: Control) -> xr.Dataset:
-    from . import report
-
     with FileLock(folder / ".lock"):
-        states = [state_of(each, plan.store) for each in plan.runs]
+        states = [state_of(run, plan.store) for run in plan.runs]
+        remember(plan, states)
         publish(plan, states, build_cube(plan, states, costs), folder)
-        if hasattr(report, "write_report"):
-            report.print_table(report.write_report([folder], folder), control.console)
+        print_table(write_report([folder], folder), control.console)
         cube = load_results(folder)
+    if pending := sum(state.status == "pending" for state in states):
+        control.say(f"{pending} runs are not finished. The same command goes on with them.")
     control.say(f"Results are in {folder}")
     return cube

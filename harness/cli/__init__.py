@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..errors import InputError
-from . import studies
+from . import authoring, images, studies, upkeep
 
 app = typer.Typer(
     help="Fair benchmarks for image denoising and segmentation. Start with: harness run quickstart",
@@ -14,8 +14,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (studies.run, studies.report):
+for command in (studies.run, studies.report, studies.profile, studies.status, images.predict, images.inspect):
     app.command()(command)
+app.command("list")(authoring.list_plugins)
+app.command()(authoring.new)
+app.command()(authoring.check)
+app.command()(authoring.schema)
+app.add_typer(upkeep.data_app, name="data")
+app.add_typer(upkeep.store_app, name="store")
 
 
 def main() -> None:

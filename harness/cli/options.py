@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -29,8 +30,14 @@ Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", hel
 Plugins = Annotated[
     list[Path] | None, typer.Option("--plugin", metavar="FILE.py", help="A loose plugin file. Repeats.")
 ]
+SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="OPTION=VALUE", help="An option. Repeats.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
 
 
 def ask(question: str) -> bool:
     return sys.stdin.isatty() and typer.confirm(f"{question} Go on?")
+
+
+def show(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(line, flush=True)

@@ -28,6 +28,8 @@ def run(
     ] = False,
 ) -> None:
     """Train, score and profile a suite's models, print the table and write the report."""
+    if dry_run:
+        return _show_plan(suite, budget, data, device, store, only, overrides, plugins, estimate=True)
     from ..running import run
 
     cube = run(
@@ -53,3 +55,72 @@ def report(
     out = out or Path("results/report")
     print_table(write_report(folders, out, models=only, metrics=metric, baseline=baseline), Console())
     print(f"The report is in {out}")
+
+
+def status(
+    suite: Annotated[str | None, typer.Argument(metavar="[SUITE]", help="Default: the whole store.")] = None,
+    budget: options.Budget = None,
+    data: options.Data = None,
+    device: options.Device = None,
+    store: options.Store = None,
+    only: options.Only = None,
+    overrides: options.Set = None,
+    plugins: options.Plugins = None,
+) -> None:
+    """Show what is done, running or failed, and why a run is due again."""
+    if suite:
+        return _show_plan(suite, budget, data, device, store, only, overrides, plugins, estimate=False)
+    from ..store.store import Store
+    from ..views.status import store_status
+
+    options.show(store_status(Store(store)))
+
+
+def _show_plan(
+    suite: str,
+    budget: str | None,
+    data: Path | None,
+    device: str | None,
+    store: Path | None,
+    only: list[str] | None,
+    overrides: list[str] | None,
+    plugins: list[Path] | None,
+    estimate: bool,
+) -> None:
+    from ..devices import choose_device
+    from ..request import make_request
+    from ..views.status import plan_status
+
+    chosen = choose_device(device)
+    plan = make_request(suite, chosen, budget, overrides, only, plugins, data, store).plan(options.ask)
+    options.show(plan_status(plan, chosen, estimate))
+
+
+def profile(
+    suite: options.Suite,
+    size: Annotated[str | None, typer.Option(metavar="HxW", help="Default: the suite's profile_size.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    budget: Annotated[str, typer.Option(metavar="NAME", help="Profile the models as this budget has them.")] = "full",
+    device: options.Device = None,
+    only: options.Only = None,
+    overrides: options.Set = None,
+    plugins: options.Plugins = None,
+) -> None:
+    """Show parameters, operations, time and memory per model and part."""
+    from rich.console import Console
+
+    from ..cost import hardware, profile_table
+    from ..devices import choose_device
+    from ..registry.registry import Registry
+    from ..request import make_request
+    from ..views.profile import parse_size, profile_suite
+
+    chosen = choose_device(device)
+    request = make_request(suite, chosen, budget, overrides, only, plugins)
+    loaded = request.suite(Registry(request.plugins))
+    found = profile_suite(loaded, parse_size(size) if size else loaded.top.profile_size, chosen)
+    if as_json:
+        print(found.as_json(budget, hardware(chosen)))
+    else:
+        print(f"{loaded.title}: budget {budget}")
+        Console().print(profile_table(found.rows, found.input_size, hardware(chosen)))

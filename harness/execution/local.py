@@ -23,6 +23,15 @@ from .job import do_job, record_failure
 CRASH = "its worker process died, by a crash in native code or because the system ran out of memory"
 
 
+def run_locally(
+    request: Request, plan: Plan, keys: Sequence[str], device: torch.device, control: Control, jobs: int
+) -> None:
+    if jobs > 1:
+        _run_in_workers(request, plan, keys, device, control, jobs)
+    else:
+        run_here(plan, keys, device, control)
+
+
 def run_here(plan: Plan, keys: Sequence[str], device: torch.device, control: Control) -> None:
     taken = [key for key in keys if not do_job(plan, key, device, control, wait=False)]
     for key in taken:
@@ -38,7 +47,7 @@ def same_plan(request: Request, keys: Sequence[str]) -> Plan:
     return plan
 
 
-def run_in_workers(
+def _run_in_workers(
     request: Request, plan: Plan, keys: Sequence[str], device: torch.device, control: Control, count: int
 ) -> None:
     """Each worker has a pool of its own, so that one that dies takes only its own job down."""

@@ -35,6 +35,9 @@ def _recipe(run: Run, plan: Plan) -> dict[str, Any]:
     recipe = {key: value for key, value in asdict(run.training.train).items() if value is not None}
     source = run.training.source
     recipe |= {"data": source.name, "data_digest": source.content_digest}
+    conditions = {"name", *run.task.build(cache=plan.store.cache).conditions}
+    if shaping := {key: value for key, value in run.task.table.items() if key not in conditions and value is not None}:
+        recipe["task"] = shaping
     initialisation = sorted(set(run.model.marked(INITIALISATION)))
     return recipe | ({"initialisation": ", ".join(initialisation)} if initialisation else {})
 

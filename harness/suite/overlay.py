@@ -63,6 +63,12 @@ def parse_override(text: str) -> tuple[list[str], Any]:
     return key_path(key), _typed_in(parsed)
 
 
+def overridden(table: Table, overrides: Sequence[str]) -> Table:
+    for path, value in map(parse_override, overrides):
+        table = with_value(table, path, value)
+    return table
+
+
 def _typed_in(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _typed_in(inner) for key, inner in value.items()}

@@ -1,0 +1,56 @@
+"""The commands about plugins."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from . import options
+
+
+def list_plugins(
+    kind: Annotated[
+        str | None, typer.Argument(metavar="[KIND]", help="Such as encoders, models, weights or suites.")
+    ] = None,
+    plugins: options.Plugins = None,
+) -> None:
+    """Show the plugins with their options, or the shipped suites."""
+    from ..registry.registry import Registry
+    from ..views.catalogue import plugin_lines, suite_lines
+
+    options.show(suite_lines() if kind in ("suite", "suites") else plugin_lines(Registry(plugins or ()), kind))
+
+
+def schema(plugins: options.Plugins = None) -> None:
+    """Print a JSON Schema for suite files."""
+    from ..registry.registry import Registry
+    from ..views.schema import suite_schema
+
+    print(json.dumps(suite_schema(Registry(plugins or ())), indent=1))
+
+
+def new(
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="Such as encoder, skip, gate, loss, dataset or model.")],
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+) -> None:
+    """Write an installable plugin package, with a test and a suite, into ./NAME."""
+    from ..authoring.scaffold import write_package
+
+    options.show(write_package(kind, name, Path()))
+
+
+def check(
+    plugin: Annotated[str, typer.Argument(metavar="PLUGIN", help="NAME, KIND:NAME or FILE.py.")],
+    overrides: options.SetOption = None,
+    plugins: options.Plugins = None,
+) -> None:
+    """Run the contract tests on a plugin."""
+    from ..authoring.checking import findings_for
+    from ..suite.overlay import overridden
+
+    failed = False
+    for finding in findings_for(plugin, overridden({}, overrides or ()), plugins or ()):
+        print(finding, flush=True)
+        failed |= finding.failed
+    raise typer.Exit(int(failed))

@@ -1,0 +1,69 @@
+"""The commands that take a user's images."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from . import options
+
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
+
+
+def predict(
+    model: Annotated[
+        str,
+        typer.Argument(
+            metavar="MODEL", help="A trained model's folder, registered weights, or a model without parameters."
+        ),
+    ],
+    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT…", help="Image files and folders.")],
+    out: Out,
+    task: Annotated[str, typer.Option(metavar="NAME", help="For a model without parameters.")] = "denoising",
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="For such a model: task.sigma=15, model.OPTION=…."),
+    ] = None,
+    data: options.Data = None,
+    device: options.Device = None,
+    plugins: options.Plugins = None,
+) -> None:
+    """Denoise or segment files. Writes PNG, or TIFF for float data."""
+    from rich.console import Console
+
+    from ..atomic import writable_folder
+    from ..control import Control
+    from ..data.files import DataFiles
+    from ..devices import choose_device
+    from ..models.loading import load_with_task
+    from ..predicting.files import predict_files
+    from ..predicting.naming import output_stems
+    from ..registry.registry import Registry
+
+    stems, chosen = output_stems(inputs, out), choose_device(device)
+    loaded = load_with_task(model, Registry(plugins or ()), DataFiles(data, options.ask), task, overrides or ())
+    writable_folder(out, "--out")
+    problems = predict_files(*loaded, stems, chosen, Control(Console()))
+    for problem in problems:
+        print(f"error: {problem}", file=sys.stderr)
+    print(f"Wrote {len(stems) - len(problems)} of {len(stems)} images to {out}")
+    raise typer.Exit(1 if problems else 0)
+
+
+def inspect(
+    image: Annotated[Path, typer.Argument(metavar="IMAGE")],
+    out: Out,
+    encoder: Annotated[str, typer.Option(metavar="NAME", help="Any encoder with complex bands.")] = "scattering",
+    overrides: options.SetOption = None,
+    plugins: options.Plugins = None,
+) -> None:
+    """Draw an encoder's filters, amplitude and phase maps and the phase-energy overlay."""
+    from functools import partial
+
+    from ..inspection import inspect_image
+    from ..registry.registry import Registry
+    from ..suite.overlay import overridden
+
+    spec = Registry(plugins or ()).resolve("encoder", overridden({"name": encoder}, overrides or ()), "encoder")
+    options.show(map(str, inspect_image(image, out, partial(spec.trial, "encoder"))))

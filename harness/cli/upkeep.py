@@ -1,0 +1,122 @@
+"""`harness store` and `harness data`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from . import options
+
+if TYPE_CHECKING:
+    from ..data.catalogue import Catalogue
+
+store_app = typer.Typer(help="Export, import and prune stored work.", no_args_is_help=True)
+data_app = typer.Typer(help="List, download and verify datasets and weights.")
+
+Archive = Annotated[Path, typer.Argument(metavar="ARCHIVE.zip")]
+
+
+@store_app.command("export")
+def export_work(
+    archive: Archive,
+    suites: Annotated[list[str] | None, typer.Argument(metavar="[SUITE]…", help="Default: all work.")] = None,
+    budget: options.Budget = None,
+    data: options.Data = None,
+    store: options.Store = None,
+    only: options.Only = None,
+    overrides: options.Set = None,
+    plugins: options.Plugins = None,
+) -> None:
+    """Write the trainings, checkpoints and scores of these suites into one archive."""
+    from ..devices import choose_device
+    from ..request import make_request
+    from ..store import upkeep
+    from ..store.store import Store
+
+    requests = [
+        make_request(it, choose_device(None), budget, overrides, only, plugins, data, store) for it in suites or ()
+    ]
+    chosen = {entry for request in requests for entry in upkeep.used_at_any_precision(request)}
+    count = upkeep.export_archive(Store(store), chosen if suites else upkeep.everything(Store(store)), archive)
+    print(f"Wrote {count} records to {archive}")
+
+
+@store_app.command("import")
+def import_work(archive: Archive, store: options.Store = None) -> None:
+    """Add an archive's work to the store. What the store already has stays as it is."""
+    from ..store.store import Store
+    from ..store.upkeep import import_archive
+
+    print("Added {} records; {} were there already.".format(*import_archive(Store(store), archive)))
+
+
+@store_app.command()
+def prune(
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SUITE", help="Also delete all work that this suite does not use. Repeats."),
+    ] = None,
+    data: options.Data = None,
+    store: options.Store = None,
+    plugins: options.Plugins = None,
+    yes: options.Yes = False,
+) -> None:
+    """Delete damaged files, records of failures and cached images."""
+    from ..devices import choose_device
+    from ..request import make_request
+    from ..store import upkeep
+    from ..store.store import Store
+
+    requests = [make_request(it, choose_device(None), plugins=plugins, data=data, store=store) for it in keep or ()]
+    kept = {entry for request in requests for entry in upkeep.used_at_any_budget(request)}
+    paths = upkeep.prunable(Store(store), kept if keep else upkeep.everything(Store(store)))
+    trainings = sum(path.parent.name == "trainings" for path in paths)
+    what = f"{len(paths)} files ({sum(path.stat().st_size for path in paths) / 1e6:.1f} MB, {trainings} trainings)"
+    if paths and not (yes or options.ask(f"This deletes {what}.")):
+        print(f"Nothing was deleted. With --yes, this deletes {what}.")
+        return
+    for path in paths:
+        path.unlink()
+    print(f"Deleted {what}.")
+
+
+def _catalogue(data: Path | None, plugins: list[Path] | None) -> "Catalogue":
+    from ..data.catalogue import Catalogue
+    from ..data.files import DataFiles
+    from ..registry.registry import Registry
+
+    return Catalogue(Registry(plugins or ()), DataFiles(data, confirm=lambda question: True))
+
+
+@data_app.callback(invoke_without_command=True)
+def list_by_default(context: typer.Context, data: options.Data = None) -> None:
+    if context.invoked_subcommand is None:
+        list_data(data)
+    elif data:
+        context.default_map = {context.invoked_subcommand: {"data": data}}
+
+
+@data_app.command("list")
+def list_data(data: options.Data = None, plugins: options.Plugins = None) -> None:
+    """Show what can be downloaded, and what is here."""
+    options.show(_catalogue(data, plugins).lines())
+
+
+@data_app.command()
+def download(
+    names: Annotated[list[str], typer.Argument(metavar="NAME…")],
+    data: options.Data = None,
+    plugins: options.Plugins = None,
+) -> None:
+    """Download what is missing into the cache, whatever its size."""
+    options.show(_catalogue(data, plugins).download(names))
+
+
+@data_app.command()
+def verify(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]…")] = None,
+    data: options.Data = None,
+    plugins: options.Plugins = None,
+) -> None:
+    """Check files against their published hashes."""
+    options.show(_catalogue(data, plugins).verify(names or ()))

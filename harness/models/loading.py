@@ -1,0 +1,55 @@
+"""Loads a model that is ready to use."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ..contracts.experiments import Task
+from ..data.files import DataFiles
+from ..errors import InputError
+from ..registry.options import INITIALISATION
+from ..registry.registry import Registry
+from ..suite.overlay import overridden
+from .weights import find_weights
+
+
+def load_model(
+    model: str | Path, *, data: str | Path | None = None, plugins: Sequence[str | Path] = ()
+) -> torch.nn.Module:
+    """A trained model's folder, or registered weights, as a plain module on the CPU in evaluation mode."""
+    return load_with_task(str(model), Registry(plugins), DataFiles(data))[0]
+
+
+def load_with_task(
+    name: str, registry: Registry, files: DataFiles, task_name: str | None = None, overrides: Sequence[str] = ()
+) -> tuple[torch.nn.Module, Task]:
+    """`task_name` and `overrides` serve a model without parameters, which has no record of its task."""
+    is_plugin = any(plugin.name == name for plugin in registry.plugins("model"))
+    weights = None if is_plugin and task_name else find_weights(name, "MODEL", registry, Path())
+    if weights and not (weights.model and weights.task):
+        raise InputError(
+            f"{name}: a bare checkpoint does not say what network it is for. Give a trained model's folder."
+        )
+    if weights and overrides:
+        raise InputError(f"--set: the options of {name} were fixed when it was trained.")
+    table: dict[str, Any] = (
+        {"model": weights.model, "task": weights.task} if weights else {"model": name, "task": task_name}
+    )
+    table = overridden(table, overrides)
+    if unknown := table.keys() - {"model", "task"}:
+        raise InputError(f"--set {unknown.pop()}: should be task.OPTION or model.OPTION.")
+    task = registry.resolve("task", table["task"], "task").trial("task", cache=files.cache)
+    try:
+        spec = registry.resolve("model", table["model"], "model")
+    except InputError as error:
+        raise InputError(*error.problems, "If it was trained with --plugin, give that file here too.") from None
+    model: torch.nn.Module = spec.without(INITIALISATION).trial(name, **task.model_arguments)
+    if weights:
+        weights.load_into(model, files)
+    elif any(parameter.requires_grad for parameter in model.parameters()):
+        raise InputError(
+            f"{name} must be trained first. Give a folder such as results/SUITE-BUDGET/models/{name}/seed-0."
+        )
+    return model.eval(), task

@@ -1,0 +1,1 @@
+"""`harness predict`: applies a model to a user's files."""

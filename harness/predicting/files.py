@@ -1,0 +1,74 @@
+"""Reads, processes and writes one file after another."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..atomic import write_bytes
+from ..contracts.experiments import Task
+from ..control import Control
+from ..data.images import decode, read_image
+from ..devices import full_float32, seed_everything
+from ..errors import InputError, describe_exception
+from ..models.tiling import apply_tiled
+
+PLAUSIBLE_FLOATS = (-2, 3)
+"""[0, 1] with room for heavy noise."""
+_STORED_TYPES = {255: np.uint8, 65535: np.uint16}
+
+
+def predict_files(
+    model: torch.nn.Module, task: Task, stems: Mapping[Path, Path], device: torch.device, control: Control
+) -> list[str]:
+    """Goes on past a bad file. Returns what went wrong."""
+    problems, paths = [], list(stems)
+    model.to(device)
+    for index in control.counting("predicting", len(paths)):
+        path = paths[index]
+        try:
+            suffix, pixels = _predict(model, task, path, device)
+        except Exception as error:
+            cause = describe_exception(error)
+            problems.append(cause if str(path) in cause else f"{path}: {cause}")
+            continue
+        write_bytes(Path(f"{stems[path]}{suffix}"), cv2.imencode(suffix, pixels)[1].tobytes())
+    return problems
+
+
+def _predict(model: torch.nn.Module, task: Task, path: Path, device: torch.device) -> tuple[str, np.ndarray]:
+    picture = read_image(path)
+    low, high = picture.pixels.aminmax()
+    if low < PLAUSIBLE_FLOATS[0] or high > PLAUSIBLE_FLOATS[1]:
+        raise InputError(f"{path}: its values run from {low:g} to {high:g}. Scale float images to [0, 1].")
+    seed_everything(0, device)
+    with torch.no_grad(), full_float32():
+        result = task.predict(lambda image: apply_tiled(model, image, device), picture.pixels)
+    if not result.is_floating_point():
+        return ".png", _class_map(result, task.model_arguments["out_channels"])
+    stored_type = _STORED_TYPES.get(picture.levels or 0)
+    pixels = result.flip(0).permute(1, 2, 0).numpy()
+    if (alpha := _alpha(path)) is not None:
+        colour = np.broadcast_to(pixels, (*alpha.shape, 3))
+        pixels = np.dstack([colour, (alpha / (picture.levels or 1)).astype(np.float32)])
+    if stored_type is None:
+        return ".tif", np.ascontiguousarray(pixels)
+    return ".png", (pixels.clip(0, 1) * np.iinfo(stored_type).max).round().astype(stored_type, order="C")
+
+
+def _class_map(indices: Tensor, classes: int) -> np.ndarray:
+    """Two classes are written as 0 and 255, so that the mask can be seen; more as their indices."""
+    return (indices[0] * (255 if classes <= 2 else 1)).numpy().astype(np.uint8 if classes <= 256 else np.uint16)
+
+
+def _alpha(path: Path) -> np.ndarray | None:
+    """OpenCV gives alpha only together with ignoring the EXIF orientation, so it is turned to match the colours."""
+    stored = decode(path, cv2.IMREAD_UNCHANGED)
+    if stored.shape[2] not in (2, 4):
+        return None
+    upright = decode(path)[..., 0]
+    turned = [np.rot90(side, turns) for side in (stored, stored[:, ::-1]) for turns in range(4)]
+    return next((each for each in turned if np.array_equal(each[..., 0], upright)), stored)[..., -1]

@@ -1,0 +1,86 @@
+"""Exports, imports and prunes stored work."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from ..atomic import write_bytes, written_whole
+from ..errors import InputError
+from ..plan.runs import Plan
+from ..request import Request
+from ..suite.loading import budgets_of
+from .store import Damaged, Store, decode
+
+Entry = tuple[str, str]
+"""A kind and a key."""
+
+PORTABLE = ("trainings", "checkpoints", "evaluations", "previews")
+_MEMBER = re.compile(rf"({'|'.join(PORTABLE)})/([0-9a-f]{{24}})\.(json|safetensors)")
+LARGEST_MEMBER = 2**34
+
+
+def everything(store: Store) -> set[Entry]:
+    return {(kind, key) for kind in PORTABLE for key in store.keys(kind)}
+
+
+def used_at_any_budget(request: Request) -> set[Entry]:
+    budgets = budgets_of(request.written)
+    return {entry for budget in budgets for entry in used_at_any_precision(replace(request, budget=budget))}
+
+
+def used_at_any_precision(request: Request) -> set[Entry]:
+    """The store may hold work from other hardware, where `auto` meant the other precision."""
+    return {entry for each in ("float32", "bfloat16") for entry in _used_by(replace(request, precision=each).plan())}
+
+
+def _used_by(plan: Plan) -> set[Entry]:
+    entries = set()
+    for run in (run for runs in plan.jobs.values() for run in runs):
+        entries |= {("trainings", run.job_key), ("checkpoints", run.job_key)}
+        for trial in run.trials:
+            entries.add(("previews", run.trial_key(trial)))
+            entries |= {("evaluations", run.evaluation_key(trial, metric)) for metric in trial.metrics.values()}
+    return entries & everything(plan.store)
+
+
+def export_archive(store: Store, entries: Iterable[Entry], archive: Path) -> int:
+    whole = [entry for entry in sorted(entries) if store.read(*entry)]
+    if not whole:
+        raise InputError(f"{store.root}: there is no such work to export.")
+    with written_whole(archive) as partial, zipfile.ZipFile(partial, "w") as bundle:
+        for path in (store.path(*entry) for entry in whole):
+            bundle.write(path, path.relative_to(store.root))
+    return len(whole)
+
+
+def import_archive(store: Store, archive: Path) -> tuple[int, int]:
+    """How many records were added, and how many were there already. Nothing is added from a damaged archive."""
+    try:
+        with zipfile.ZipFile(archive) as bundle:
+            members = {_checked(bundle, member, archive): member for member in bundle.infolist()}
+            new = [entry for entry in members if not store.read(*entry)]
+            for entry in new:
+                write_bytes(store.path(*entry), bundle.read(members[entry]))
+    except (FileNotFoundError, IsADirectoryError, zipfile.BadZipFile, zlib.error, Damaged):
+        raise InputError(f"{archive}: not a whole archive from `harness store export`.") from None
+    return len(new), len(members) - len(new)
+
+
+def _checked(bundle: zipfile.ZipFile, member: zipfile.ZipInfo, archive: Path) -> Entry:
+    named = _MEMBER.fullmatch(member.filename)
+    if not named or member.file_size > LARGEST_MEMBER:
+        raise Damaged
+    decode(bundle.read(member), archive / member.filename)
+    return named[1], named[2]
+
+
+def prunable(store: Store, kept: set[Entry]) -> list[Path]:
+    """All work but `kept`, and whatever can be made again without training."""
+    if any(store.is_locked(key) for key in store.keys("locks")):
+        raise InputError(f"{store.root}: runs are at work in this store. Prune it when they are done.")
+    leftovers = [path for name in ("damaged", "failures", "cache") for path in (store.root / name).rglob("*")]
+    leftovers += store.root.glob("*/.partial-*")
+    return sorted({store.path(*entry) for entry in everything(store) - kept} | {p for p in leftovers if p.is_file()})

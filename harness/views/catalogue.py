@@ -1,0 +1,63 @@
+"""`harness list`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic.errors import PydanticUserError
+
+from ..errors import InputError, suggestion
+from ..registry.discovery import Plugin
+from ..registry.hooks import PLURALS
+from ..registry.options import REQUIRED, Option
+from ..registry.registry import Registry
+from ..suite.files import read_toml, shipped_suites
+from ..suite.overlay import as_label
+
+_BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
+
+
+def suite_lines() -> Iterator[str]:
+    suites = shipped_suites()
+    return (f"{name:{max(map(len, suites))}}  {read_toml(path).get('title', '')}" for name, path in suites.items())
+
+
+def plugin_lines(registry: Registry, kind: str | None) -> Iterator[str]:
+    kinds = [each for each, plural in PLURALS.items() if kind in (None, each, plural)]
+    if not kinds:
+        raise InputError(f"{kind!r} is not a kind of plugin. {suggestion(str(kind), [*PLURALS.values(), 'suites'])}")
+    for each in kinds:
+        yield PLURALS[each].capitalize()
+        for plugin in registry.plugins(each):
+            yield from _describe(plugin)
+    yield from (f"Broken: {cause}" for cause in registry.broken)
+
+
+def _describe(plugin: Plugin) -> Iterator[str]:
+    source = f" [{plugin.provider.name}]" * plugin.is_foreign
+    if plugin.kind == "weights":
+        named = plugin.target
+        yield f"  {plugin.name}{source}: {named.model} for {as_label(named.task)}, trained on {named.trained_on}"
+        return
+    yield f"  {plugin.name}{source}: {plugin.summary}"
+    for name, option in plugin.options.items():
+        default = option.slot.default if option.slot else option.default
+        value = " (required)" if default is REQUIRED else "" if default is None else f" = {as_label(default)}"
+        yield f"      {name + value:32} {f'any {option.slot.kind}' if option.slot else _in_words(value_schema(option))}"
+
+
+def value_schema(option: Option) -> dict[str, Any]:
+    """Empty, which allows anything, where JSON Schema has no simple words for the type."""
+    try:
+        schema = option.adapter.json_schema()
+    except PydanticUserError:
+        return {}
+    return {} if "$defs" in schema else schema
+
+
+def _in_words(schema: dict[str, Any]) -> str:
+    if "anyOf" in schema:
+        return " or ".join(_in_words(each) for each in schema["anyOf"] if each.get("type") != "null")
+    if "enum" in schema:
+        return " | ".join(map(as_label, schema["enum"]))
+    bounds = [f"{sign} {schema[key]:g}" for key, sign in _BOUNDS.items() if key in schema]
+    return ", ".join([schema.get("format") or schema.get("type", "anything"), *bounds])
