@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
+from ..memory import allocate
 from . import filters, tiled
 from .borders import reflect
 from .constants import constant
 from .convolution import Grid, fast_grid, filtered, transfer_function, write_modulus
-from .memory import allocate
 
 MODULUS_SPAN = 0.64
 """The share of the radius that second-order wavelets keep. Only a modulus is taken, and it moves by under 1e-3."""

@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .blocks import FFT_PIXELS, fitting, spans
 from .filters import gaussian
-from .memory import FFT_PIXELS, fitting, spans
 
 NEGLIGIBLE_POWER = 1e-20
 

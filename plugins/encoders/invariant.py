@@ -9,10 +9,10 @@ from torch import Tensor
 
 from . import filters
 from .bank import Bank
+from .blocks import PIECE_PIXELS, fitting, spans
 from .borders import mirror_of, reflect
 from .constants import constant
 from .convolution import fast_grid, filtered, write_modulus
-from .memory import PIECE_PIXELS, fitting, spans
 from .pieces import Channels, Piece
 from .scattering import Scattering
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from torch import Tensor
 
-from .memory import allocate
+from ..memory import allocate
 
 
 class Channels(NamedTuple):

@@ -10,11 +10,12 @@ from torch import Tensor, nn
 
 import harness
 
+from ..memory import allocate_channels_last
 from . import filters
 from .bank import Bank, fixed_banks
+from .blocks import PIECE_PIXELS, fitting, spans
 from .borders import fill_margins, interior, mirror_of, reflect
 from .convolution import blur
-from .memory import PIECE_PIXELS, allocate, fitting, spans
 from .pieces import Channels, Collector, Features, Piece
 
 MOST_CHANNELS = 10_000
@@ -148,11 +149,12 @@ class Scattering(nn.Module):
 
         for j1, j2 in self.scale_pairs:
             margin = filters.gaussian_radius(j2)
-            second = allocate(x, batch, height + 2 * margin, width + 2 * margin, self.L**2).permute(0, 3, 1, 2)
+            second = allocate_channels_last(x, batch, self.L**2, height + 2 * margin, width + 2 * margin)
             banks[j2].write_moduli(reflect(first[j1], banks[j2].radius, mirror), interior(second, margin))
             fill_margins(second, margin, mirror_of(self.L, 2, x.device))
             for rows in strips:
                 yield Piece(smoothed(second, j2, rows), self._channels(j1, j2), rows)
+            del second  # So that the next pair gets its memory.
 
 
 def _full_precision(x: Tensor) -> Tensor:
@@ -162,6 +164,13 @@ def _full_precision(x: Tensor) -> Tensor:
 def _energies(piece: Piece, rows: range, columns: slice) -> Tensor:
     """(N, 2): the piece's share in the sums of squares of S0 and of all features."""
     top, bottom = (max(0, row - piece.rows.start) for row in (rows.start, rows.stop))
-    squares = piece.maps[..., top:bottom, columns].square()
-    low_pass = squares[:, : int(piece.channels.start == 0)]
-    return torch.stack([low_pass.sum((1, 2, 3)), squares.sum((1, 2, 3))], 1)
+    maps = piece.maps[..., top:bottom, columns]
+    low_pass = maps[:, : int(piece.channels.start == 0)]
+    return torch.stack([_sum_of_squares(low_pass), _sum_of_squares(maps)], 1)
+
+
+def _sum_of_squares(maps: Tensor) -> Tensor:
+    if maps.requires_grad:  # A norm has no second derivative at zero.
+        return maps.square().sum((1, 2, 3))
+    by_row: Tensor = torch.linalg.vector_norm(maps, dim=(1, 3))  # One long norm would lose digits.
+    return by_row.square().sum(1)

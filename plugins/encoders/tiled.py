@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .memory import spans
+from .blocks import spans
 
 STOP_BAND = 4e-4
 """The highest frequencies are dropped, up to this share of the wavelets' norm."""
@@ -30,7 +30,7 @@ def suits(maps: Tensor) -> bool:
 
 def tile_width(width: int, size: int) -> int:
     """The cheapest tile for rows of `width` pixels and kernels of `size` taps."""
-    return min(TILE_WIDTHS, key=lambda tile: math.ceil(width / tile) * (tile + size) * (tile + 2 * size + 16))
+    return min(TILE_WIDTHS, key=lambda tile: math.ceil(width / tile) * (tile + size) * (tile + 2 * size + 64))
 
 
 class TiledBank:

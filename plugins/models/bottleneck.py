@@ -6,6 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ..memory import allocate_channels_last
+
 Channels = Callable[[Tensor], Tensor]
 
 
@@ -43,8 +45,7 @@ class Projection:
 
     def result(self, gain: Tensor | None) -> Tensor:
         like = next(iter(self.sums.values()))
-        shape = (self.batch, self.bottleneck.out_channels, self.height, self.width)
-        total = torch.empty(shape, dtype=like.dtype, device=like.device, memory_format=torch.channels_last).zero_()
+        total = allocate_channels_last(like, self.batch, self.bottleneck.out_channels, self.height, self.width).zero_()
         while self.sums:
             (images, rows), part = self.sums.popitem()
             first = rows.start - (part.shape[2] - len(rows)) // 2

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 import harness
 
 from ..layers import Block
+from ..memory import allocate_channels_last
 from .bottleneck import Bottleneck, Projection
 
 TRIAL_SIZE = 64
@@ -99,7 +100,7 @@ class M6(nn.Module):
         scoring = u.is_cpu and not (self.training or u.requires_grad or torch.jit.is_tracing())
         if not scoring or halo is None or count < 2 or u.shape[2:] != band.shape[2:]:
             return self._level(index, u, band)[2]
-        output = torch.empty_like(u)
+        output = allocate_channels_last(u, *u.shape)
         for start, stop in pairwise(height * strip // count for strip in range(count + 1)):
             rows = slice(max(start - halo, 0), stop + halo)
             strip = self._level(index, u[:, :, rows], band[:, :, rows])[2]

@@ -1,0 +1,51 @@
+"""Large CPU tensors without their page faults.
+
+Touching fresh memory costs ten times as much as filling it, and the C library gives large blocks back to the system
+at once. So freed blocks are kept for the next call, as torch does on a GPU.
+"""
+
+import math
+import threading
+import weakref
+from collections import deque
+
+import numpy as np
+import torch
+from torch import Tensor
+
+LARGE_BYTES = 2**22
+KEPT_BYTES = 2**30
+ALIGNMENT = 64
+
+_free: deque[np.ndarray] = deque()
+_lock = threading.RLock()
+
+
+def allocate(like: Tensor, *shape: int) -> Tensor:
+    """`like.new_empty(shape)`."""
+    size = math.prod(shape) * like.element_size()
+    if not (like.is_cpu and LARGE_BYTES <= size < KEPT_BYTES) or torch.jit.is_tracing():
+        return like.new_empty(shape)
+    block = _take(size + ALIGNMENT)
+    loan = block[-block.ctypes.data % ALIGNMENT :][:size]
+    weakref.finalize(loan, _keep, block)  # The tensor's storage holds the loan for as long as any view needs it.
+    return like.new_empty(0).set_(torch.from_numpy(loan).untyped_storage(), 0, shape)
+
+
+def allocate_channels_last(like: Tensor, batch: int, channels: int, height: int, width: int) -> Tensor:
+    return allocate(like, batch, height, width, channels).permute(0, 3, 1, 2).detach()
+
+
+def _take(size: int) -> np.ndarray:
+    with _lock:
+        blocks = [_free.popleft() for _ in range(len(_free))]
+        best = min((block for block in blocks if size <= len(block) <= 3 * size), key=len, default=None)
+        _free.extend(block for block in blocks if block is not best)
+    return np.empty(size, np.uint8) if best is None else best
+
+
+def _keep(block: np.ndarray) -> None:
+    with _lock:
+        _free.append(block)
+        while sum(map(len, _free)) > KEPT_BYTES:
+            _free.popleft()
