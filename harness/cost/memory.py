@@ -20,7 +20,7 @@ def peak_memory(model: nn.Module, example: Tensor) -> int:
 
 class _Ledger(TorchDispatchMode):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.held = self.alive = self.peak = 0
         self.known: dict[int, weakref.ref[Any]] = {}
 

@@ -114,6 +114,8 @@ OTHERS: dict[str, Handler] = {
     **_named("sum mean prod dot vdot norm linalg_norm linalg_vector_norm frobenius_norm", _each_input(1)),
     **_named("adaptive_avg_pool1d adaptive_avg_pool2d col2im", _each_input(1)),
     **_named("var std var_mean std_mean", _each_input(2)),
+    **_named("index_add scatter_add", lambda inputs, outputs: _size(inputs[3]) * _reals(inputs[3])),
+    **_named("cdist", _matrix_product(0)),
     **_named("avg_pool2d", _pooling),
     **_named("batch_norm", _batch_norm),
     **{
@@ -132,7 +134,7 @@ OTHERS: dict[str, Handler] = {
         "rand_like randn randn_like randperm real reflection_pad2d relu6 repeat repeat_interleave replication_pad2d "
         "reshape_as resolve_conj resolve_neg rot90 round sign squeeze swapaxes tensor_split threshold tile unflatten "
         "unfold upsample_nearest2d _upsample_nearest_exact2d view_as view_as_complex view_as_real where zero "
-        "hardshrink concat __or__ __invert__",
+        "hardshrink concat __or__ __invert__ argsort sort topk scatter take_along_dim",
         lambda inputs, outputs: 0,
     ),
 }

@@ -1,6 +1,7 @@
 """Picks the row that each row is compared with."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from .rows import look_up
 from .table import Row
@@ -28,19 +29,36 @@ def assign_baselines(rows: Sequence[Row], name: str) -> list[str]:
         row.baseline = next((candidate for candidate in alike if candidate in measured), None)
     if not shared:
         return [f"Δ is the difference to {candidates[0].title}."]
-    rest = [f"{key}={value}" for key, value in candidates[0].point.items() if key not in shared]
-    against = f"{candidates[0].model} ({', '.join(rest)})" if rest else candidates[0].model
+    against = candidates[0].without(shared).title
     unswept = any(key not in row.point for row in others for key in shared)
     otherwise = f", or to {candidates[0].title} for a row without one" if unswept else ""
     return [f"Δ is the difference to {against} at the same {' and '.join(shared)}{otherwise}."]
 
 
+def assign_references(rows: Sequence[Row]) -> list[str]:
+    """Sets the point that each swept model's other points are compared with, unless their baseline already does."""
+    families: dict[str, list[Row]] = {}
+    for row in (row for row in rows if row.entry and row.entry.scores and row.entry.point):
+        families.setdefault(row.model, []).append(row)
+    references = []
+    for family in (family for family in families.values() if len(family) > 1):
+        reference = max(family, key=_as_written)
+        if len({row.baseline for row in family}) > 1 or family[0].baseline not in family:
+            references.append(reference.title)
+            for row in family:
+                row.reference = reference
+    return [f"Δ in sweep is the difference to the same model's reference: {'; '.join(references)}."] * bool(references)
+
+
 def _as_written(row: Row) -> bool:
     """Whether this sweep point is what the suite says without its sweep."""
     assert row.entry
-    suite = row.entry.source.parsed("suite", {})
-    written = {key: look_up(suite, key) for key in row.entry.point}
-    return all(
-        row.entry.point[key] == (value.get("name") if isinstance(value, dict) else value)
-        for key, value in written.items()
-    )
+    source = row.entry.source
+    suite = source.parsed("suite", {})
+
+    def written(key: str) -> Any:
+        """The cube names a swept table by text, so it is found by its place in the sweep."""
+        value, swept = look_up(suite, key), suite.get("sweep", {}).get(key, [])
+        return source.results.cube[key].values[swept.index(value)] if value in swept else value
+
+    return all(value == written(key) for key, value in row.entry.point.items())

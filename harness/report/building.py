@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..errors import InputError, Problems, suggestion
 from ..results.folder import read_folder
-from .baselines import answers_to, assign_baselines
+from .baselines import answers_to, assign_baselines, assign_references
 from .entries import UNPERTURBED, Entry, Source, entries_of
 from .merging import comparable, merged
 from .rows import reported_rows, rows_of
@@ -27,6 +27,7 @@ def build_table(
     for section in sections:
         named = [source.text("baseline") for source in section.sources if source.text("baseline")]
         section.notes += assign_baselines(section.rows, baseline or next(iter(named), ""))
+        section.notes += assign_references(section.rows)
         for row in section.rows:
             summarise(row, section)
         if models:
@@ -67,7 +68,7 @@ def _metrics(
     found = {
         name: Metric(
             name,
-            str(variable.attrs.get("title") or name),
+            str(variable.attrs.get("title") or name.replace("_", " ")),
             str(variable.attrs.get("unit", "")),
             int(variable.attrs["digits"]) if "digits" in variable.attrs else None,
             bool(variable.attrs.get("higher_is_better", True)),

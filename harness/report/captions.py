@@ -4,11 +4,13 @@ from collections.abc import Iterable
 
 from .table import Group, Row, Section, plain
 
+BOLD = "Bold marks the best of a group, and those not distinguishable from it."
 MOST_NAMED = 8
+LONGEST_REASON = 300
 _SAID_ELSEWHERE = ("task", "test data", "split", "budget", "hardware")
 
 
-def caption(section: Section) -> str:
+def caption(section: Section, *, cost: bool = True) -> str:
     """Data, protocol, budget, seeds and device."""
     setting = section.setting
     conditions = ", ".join(f"{key} {plain(value)}" for key, value in setting.items() if key not in _SAID_ELSEWHERE)
@@ -16,19 +18,19 @@ def caption(section: Section) -> str:
     split = "" if setting["split"] == "test" else f", {setting['split']}"
     seeds = sorted({seed for row in section.rows for seed in row.seeds})
     sizes = {row.entry.texts["input_size"] for row in section.measured if row.entry}
+    hardware = setting["hardware"] or "unknown hardware"
     budget = f"Budget {setting['budget']}" + (", which proves only that it runs" * (setting["budget"] == "smoke"))
     return (
         f"{str(setting.get('task', 'results')).capitalize()} on {section.dataset} ({images}{split}): {conditions}. "
-        f"{budget}; seed{'s' * (len(seeds) != 1)} {', '.join(map(str, seeds)) or 'none'}. "
-        f"Cost of one {' or '.join(sorted(sizes)) or 'test'} input, on {setting['hardware']}."
-    )
+        f"{budget}; seed{'s' * (len(seeds) != 1)} {', '.join(map(str, seeds)) or 'none'}."
+    ) + (f" Cost of one {' or '.join(sorted(sizes))} input, on {hardware}." if cost and sizes else "")
 
 
 def section_notes(section: Section) -> list[str]:
     """On the statistics and the data."""
     notes = []
     results = [result for row in section.measured for result in row.results.values()]
-    intervals = len(section.images) > 1 and any(result.difference for result in results)
+    intervals = len(section.images) > 1 and any(result.difference or result.in_sweep for result in results)
     most_seeds = max((len(row.seeds) for row in section.measured), default=0)
     folds = max((row.entry.folds for row in section.measured if row.entry), default=1)
     if any(result.spread is not None for result in results):
@@ -37,7 +39,9 @@ def section_notes(section: Section) -> list[str]:
         notes.append(f"Each score is the mean of the {folds} folds' models.")
     notes += section.notes
     if intervals:
-        notes.append("[ ] is its 95% interval, paired over images; * marks p < 0.05 after Holm's correction.")
+        notes.append(
+            "[ ] is its own 95% interval, paired over images; * marks p < 0.05 after Holm's correction for the column."
+        )
     if len(section.images) == 1:
         notes.append("One image allows no interval and no ranking.")
     elif intervals or any(result.best for result in results):
@@ -47,11 +51,13 @@ def section_notes(section: Section) -> list[str]:
         elif most_seeds == 1:
             notes.append("With one seed, intervals and tests cover images only, not the variation between trainings.")
     if any(result.best for result in results):
-        notes.append("Bold: the best of its group, and those not distinguishable from it.")
+        notes.append(BOLD)
     if most_seeds > 1 and any(row.group in (Group.PRETRAINED, Group.FIXED) for row in section.rows):
         notes.append("The seeds of pretrained and fixed models differ only in test noise.")
     pooled = {name for row in section.rows for (name, _), r in row.results.items() if r.scores and r.scores.pooled}
     notes += [f"{m.title} is taken from the error pooled over images." for m in section.metrics if m.name in pooled]
+    trained_on = [m.title for m in section.metrics if f"train_{m.name}" in [x.name for x in section.measurements]]
+    notes += [f"Training {title} is scored on images that the model was trained on." for title in trained_on]
     return notes + _data_notes(section)
 
 
@@ -60,10 +66,13 @@ def _data_notes(section: Section) -> list[str]:
     if section.duplicates:
         pairs = _first_few(f"{label} = {original}" for label, original in sorted(section.duplicates.items()))
         notes.append(f"Left out of all scores, as duplicates: {pairs}.")
+    about: dict[str, dict[str, None]] = {}
     for source in section.sources:
         for split, datasets in source.parsed("data", {}).items():
-            used = [data for data in datasets if split != "test" or data["name"] == section.dataset]
-            notes += [sentence(f"{data['name']}: {data['note']}") for data in used if data.get("note")]
+            for data in (data for data in datasets if split != "test" or data["name"] == section.dataset):
+                for remark in filter(None, (data.get("note") or "").split("; ")):
+                    about.setdefault(remark, {})[data["name"]] = None
+    notes += [sentence(f"{', '.join(names)}: {remark}") for remark, names in about.items()]
     if section.differs:
         notes.append(f"The sections differ in {', '.join(section.differs)}. Rows are compared only within a section.")
     return list(dict.fromkeys(notes))
@@ -76,7 +85,7 @@ def row_notes(row: Row, section: Section) -> list[str]:
         most = max(len(other.seeds) for other in section.measured)
         if status != "done":
             lacking = ", ".join(str(seed) for seed, outcome in row.entry.outcomes.items() if outcome[0] == status)
-            cause = f": {reason}" if reason else ""
+            cause = f": {brief(reason)}" if reason else ""
             notes.append(f"Only {len(row.seeds)} of {len(row.entry.outcomes)} seeds (seed {lacking} {status}{cause})")
         elif len(row.seeds) < most:
             notes.append(f"Only {_counted(len(row.seeds), 'seed')}")
@@ -88,13 +97,17 @@ def row_notes(row: Row, section: Section) -> list[str]:
             notes.append(f"Its MACs are incomplete; not counted: {row.entry.texts['uncounted']}")
         if len({other.entry.texts["input_size"] for other in section.measured if other.entry}) > 1:
             notes.append(f"Cost of one {row.entry.texts['input_size']} input")
-    return [sentence(note) for note in notes]
+    return [sentence(note[0].upper() + note[1:]) for note in notes]
 
 
 def why_missing(row: Row) -> str:
     status, reason = row.entry.outcome if row.entry else ("", "")
     status = "no scores" if status == "done" else status
     return f"{status}: {reason}" if reason else status
+
+
+def brief(reason: str) -> str:
+    return reason if len(reason) <= LONGEST_REASON else f"{reason[:LONGEST_REASON]}..."
 
 
 def sentence(text: str) -> str:

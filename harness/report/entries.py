@@ -115,7 +115,8 @@ def _entry(source: Source, cube: xr.Dataset, point: dict[str, Any], shared_condi
         source,
         model,
         point={key: value for key, value in point.items() if key.removeprefix("task.") not in swept},
-        setting=swept
+        setting=dict.fromkeys(conditions.keys() & {"protocol"})
+        | swept
         | conditions
         | {
             "test data": digest(contents),

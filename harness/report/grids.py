@@ -1,32 +1,24 @@
 """Lays the table model out as cells of text, which every format then only has to draw."""
 
-import math
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 from . import captions
+from .cells import COST_COLUMNS, Cell, Column, change_cell, measurement_cell, metric_columns, score_cell
 from .entries import UNPERTURBED
-from .numbers import significant, with_prefix
-from .statistics import Difference
-from .table import Group, Metric, Perturbation, Result, Row, Section, plain
+from .table import Group, Metric, Perturbation, Row, Section, plain
 
+MOST_LEFT_OUT_ROWS = 4
 HEADINGS = {
     Group.TRAINED: "Trained here, under one recipe",
     Group.DIFFERENT: "Trained here, under other recipes (not ranked)",
     Group.PRETRAINED: "Pretrained",
-    Group.FIXED: "Not learned",
+    Group.FIXED: "Fixed, not learned",
     Group.REPORTED: "Reported in papers, not measured here",
     Group.MISSING: "No result",
 }
-
-
-@dataclass(frozen=True)
-class Cell:
-    text: str = ""
-    value: float | None = None
-    """What it sorts by."""
-    best: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,16 +49,19 @@ class Grid:
         return [head for cluster in self.clusters for head in cluster]
 
     @property
+    def columns(self) -> list[list[int]]:
+        """The place of each head, cluster by cluster."""
+        places = itertools.count()
+        return [[next(places) for _ in cluster] for cluster in self.clusters]
+
+    @property
     def lines(self) -> list[Line]:
         return [line for lines in self.groups.values() for line in lines]
 
     def blocks(self, width: Callable[[int], int], room: int) -> list[list[int]]:
         """The columns, in runs that fit into `room`."""
         blocks: list[list[int]] = [[]]
-        start = 0
-        for cluster in self.clusters:
-            columns = list(range(start, start + len(cluster)))
-            start += len(cluster)
+        for columns in self.columns:
             for run in [columns] if sum(map(width, columns)) <= room else [[column] for column in columns]:
                 if blocks[-1] and sum(map(width, blocks[-1] + run)) > room:
                     blocks.append([])
@@ -74,20 +69,17 @@ class Grid:
         return blocks
 
 
-Column = tuple[str, Callable[[Row], Cell]]
-
-
 def grids_of(section: Section) -> Iterator[Grid]:
     """Scores and cost; then measurements, and each metric under perturbations, where there are any."""
     beside = {m.name: m for m in section.measurements if m.name in [f"train_{x.name}" for x in section.metrics]}
-    clusters = [_metric_columns(section, metric, f"train_{metric.name}" in beside) for metric in section.metrics]
+    clusters = [metric_columns(section, metric, f"train_{metric.name}" in beside) for metric in section.metrics]
     yield _by_model(
-        section, section.rows, [*clusters, _COSTS], captions.caption(section), captions.section_notes(section)
+        section, section.rows, [*clusters, COST_COLUMNS], captions.caption(section), captions.section_notes(section)
     )
     if rest := [m for m in section.measurements if m.name not in beside]:
         rows = [row for row in section.rows if any(m.name in row.measurements for m in rest)]
-        columns: list[list[Column]] = [[(m.head, partial(_measurement, m))] for m in rest]
-        yield _by_model(section, rows, columns, f"Measurements. {captions.caption(section)}", [])
+        columns: list[list[Column]] = [[(m.head, partial(measurement_cell, m))] for m in rest]
+        yield _by_model(section, rows, columns, f"Measurements. {captions.caption(section, cost=False)}", [])
     if section.perturbations and section.measured:
         yield from (_by_perturbation(section, metric) for metric in section.metrics)
 
@@ -97,24 +89,20 @@ def _by_model(
 ) -> Grid:
     clusters = [kept for cluster in clusters if (kept := [c for c in cluster if any(c[1](row).text for row in rows)])]
     keys = list(dict.fromkeys(key for row in rows for key in row.point))
+    left_out = [row for row in rows if row.entry and not row.entry.scores and row.entry.outcome[0] == "left out"]
+    left_out = left_out if len(left_out) > MOST_LEFT_OUT_ROWS else []
     letters: dict[str, str] = {}
     groups: dict[str, list[Line]] = {}
     for group, members in section.groups():
-        left_out: dict[str, list[str]] = {}
-        for row in (row for row in members if row in rows):
-            message = captions.why_missing(row) if group is Group.MISSING else ""
-            if row.entry and row.entry.outcome[0] == "left out" and message:
-                left_out.setdefault(message, []).append(row.title)
-                continue
+        for row in (row for row in members if row in rows and row not in left_out):
+            message = captions.brief(captions.why_missing(row)) if group is Group.MISSING else ""
             marks = [letters.setdefault(note, _letter(len(letters))) for note in captions.row_notes(row, section)]
             stubs = [row.model, *(plain(row.point[key]) if key in row.point else "" for key in keys)]
             cells = [cell(row) for cluster in clusters for _, cell in cluster]
             line = Line(row.title, stubs, cells, ",".join(marks), group is Group.REPORTED, message)
             groups.setdefault(HEADINGS[group], []).append(line)
-        notes = notes + [
-            f"{captions.sentence(why[0].upper() + why[1:])[:-1]}: {', '.join(titles)}."
-            for why, titles in left_out.items()
-        ]
+    if left_out:
+        notes = [f"Left out of this budget or command: {', '.join(row.title for row in left_out)}.", *notes]
     heads = [[head for head, _ in cluster] for cluster in clusters]
     return Grid(caption, ["Model", *keys], heads, groups, notes, {mark: note for note, mark in letters.items()})
 
@@ -126,85 +114,25 @@ def _by_perturbation(section: Section, metric: Metric) -> Grid:
         label = perturbation.label if perturbation else UNPERTURBED
         title = label.removesuffix(f" {perturbation.target}") if perturbation else label
         results = [row.result(metric, label) for row in rows]
-        pairs = [(_score(metric, result), _change(metric, result and result.change)) for result in results]
+        pairs = [
+            (score_cell(metric, result), change_cell(metric, result.change if result else None)) for result in results
+        ]
         return Line(title, [title], [cell for pair in pairs for cell in pair])
 
     groups = {"Unperturbed": [line(None)]}
     for perturbation in sorted(section.perturbations, key=lambda p: p.target != "unmoved"):
         groups.setdefault(f"Scored against the {perturbation.target} target", []).append(line(perturbation))
-    heads = [[row.title + ("" if row.group is Group.TRAINED else f" ({row.group})"), "change"] for row in rows]
+    heads = [[row.title_with_group, "change"] for row in rows]
     notes = ["Change is the difference to the same model's unperturbed score. table.csv has the intervals."]
     if any(cell.best for lines in groups.values() for found in lines for cell in found.cells):
-        notes.append("Bold: the best of its group, and those not distinguishable from it.")
+        notes.append(captions.BOLD)
     return Grid(
-        f"{metric.head} under perturbations. {captions.caption(section)}", ["Perturbation"], heads, groups, notes
+        f"{metric.head} under perturbations. {captions.caption(section, cost=False)}",
+        ["Perturbation"],
+        heads,
+        groups,
+        notes,
     )
-
-
-def _metric_columns(section: Section, metric: Metric, with_training: bool) -> list[Column]:
-    columns: list[Column] = [(f"{metric.head} {'↑' if metric.higher_is_better else '↓'}", partial(_own_score, metric))]
-    if any(result.difference for row in section.rows if (result := row.result(metric))):
-        columns.append((f"Δ {metric.title} [95%]", partial(_difference, metric)))
-    if with_training:
-        columns.append(
-            (f"Training {metric.title}", lambda row: _score(metric, row.measurements.get(f"train_{metric.name}")))
-        )
-    return columns
-
-
-def _number(metric: Metric, value: float, sign: str = "") -> str:
-    text = significant(value) if metric.digits is None else f"{value:{sign}.{metric.digits}f}"
-    return text.replace("-", "−", 1) if text.startswith("-") else text
-
-
-def _score(metric: Metric, result: Result | None) -> Cell:
-    if not result:
-        return Cell()
-    spread = "" if result.spread is None else f" ± {_number(metric, result.spread)}"
-    return Cell(_number(metric, result.mean) + spread, result.mean, result.best)
-
-
-def _own_score(metric: Metric, row: Row) -> Cell:
-    result = row.result(metric)
-    # A paper's figure is not padded with digits that it never had.
-    if result and row.group is Group.REPORTED and len(plain(result.mean)) < len(_number(metric, result.mean)) - 1:
-        return Cell(plain(result.mean), result.mean)
-    return _score(metric, result)
-
-
-def _measurement(metric: Metric, row: Row) -> Cell:
-    return _score(metric, row.measurements.get(metric.name))
-
-
-def _change(metric: Metric, change: Difference | None) -> Cell:
-    return Cell(_number(metric, change.value, "+"), change.value) if change else Cell()
-
-
-def _difference(metric: Metric, row: Row) -> Cell:
-    result = row.result(metric)
-    if result and row.baseline is row:
-        return Cell("baseline", 0.0)
-    found = result and result.difference
-    if not found or math.isnan(found.low):
-        return _change(metric, found)
-    value, low, high = (_number(metric, number, "+") for number in (found.value, found.low, found.high))
-    return Cell(f"{value}{'*' * found.significant} [{low}, {high}]", found.value)
-
-
-def _cost(name: str, text: Callable[[float], str], row: Row) -> Cell:
-    if not row.entry or row.group is Group.MISSING or math.isnan(value := row.entry.cost[name]):
-        return Cell()
-    if name.startswith("macs") and row.entry.texts["uncounted"]:
-        return Cell(f"≥ {text(value)}", value) if value else Cell("unknown" if name == "macs_fixed" else "0")
-    return Cell(text(value), value)
-
-
-_COSTS: list[Column] = [
-    ("Params", partial(_cost, "parameters", with_prefix)),
-    ("Learned MACs", partial(_cost, "macs_learned", with_prefix)),
-    ("Fixed MACs", partial(_cost, "macs_fixed", with_prefix)),
-    ("Latency (ms)", partial(_cost, "latency", lambda s: significant(s * 1e3) if s >= 1e-3 else f"{s * 1e3:.2f}")),
-]
 
 
 def _letter(index: int) -> str:

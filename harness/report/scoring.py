@@ -3,7 +3,7 @@
 import numpy as np
 
 from .entries import UNPERTURBED, Entry
-from .statistics import Floats, Scores, best_of, difference, holm
+from .statistics import Difference, Floats, Scores, best_of, difference, holm
 from .table import Metric, Result, Row, Section
 
 
@@ -57,13 +57,36 @@ def _compare_column(section: Section, metric: Metric, label: str) -> None:
 
     column = {row: found for row in section.rows if (found := scores(row))}
     results = {row: row.results[metric.name, label] for row in column}
-    pairs = {row: theirs for row in column if row.baseline is not row and (theirs := scores(row.baseline))}
-    for row, corrected in zip(pairs, holm([difference(column[row], pairs[row]) for row in pairs]), strict=True):
-        results[row].difference = corrected
+
+    def against(others: dict[Row, Row | None]) -> dict[Row, Difference]:
+        pairs = {row: theirs for row, other in others.items() if other is not row and (theirs := scores(other))}
+        return dict(zip(pairs, holm([difference(column[row], theirs) for row, theirs in pairs.items()]), strict=True))
+
+    to_baseline, to_reference = against({r: r.baseline for r in column}), against({r: r.reference for r in column})
+    for row, result in results.items():
+        result.difference, result.in_sweep = to_baseline.get(row), to_reference.get(row)
     for group, members in section.groups():
         rivals = [row for row in members if row in column and group.ranked]
         for row, best in zip(rivals, best_of([column[row] for row in rivals], metric.higher_is_better), strict=True):
             results[row].best = best
+        _agree_with_stars({row: results[row] for row in rivals}, metric)
     for row in column:
         if label != UNPERTURBED and (unperturbed := scores(row, UNPERTURBED)):
             results[row].change = difference(column[row], unperturbed)
+
+
+def _agree_with_stars(rivals: dict[Row, Result], metric: Metric) -> None:
+    """Stars and bold are corrected over different families. Where both speak of one pair, the star decides."""
+    if not any(result.best for result in rivals.values()):
+        return
+    sign = 1 if metric.higher_is_better else -1
+    leader = max(rivals, key=lambda row: sign * rivals[row].mean)
+    tests = [
+        (*((other, row) if sign * found.value > 0 else (row, other)), found.significant)
+        for row, result in rivals.items()
+        for other, found in ((row.baseline, result.difference), (row.reference, result.in_sweep))
+        if found and other is not None and other in rivals
+    ]
+    for worse, better, significant in sorted(tests, key=lambda test: test[2]):
+        if worse is not leader and (significant or better is leader):
+            rivals[worse].best = not significant

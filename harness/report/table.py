@@ -1,6 +1,6 @@
 """The table model: every number of a report, before any format."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -57,6 +57,8 @@ class Result:
     best: bool = False
     difference: Difference | None = None
     """To the row's baseline."""
+    in_sweep: Difference | None = None
+    """To the row's reference."""
     change: Difference | None = None
     """From the row's own unperturbed score."""
 
@@ -74,12 +76,24 @@ class Row:
     """By metric and perturbation."""
     measurements: dict[str, Result] = field(default_factory=dict)
     baseline: "Row | None" = None
+    reference: "Row | None" = None
+    """The same model at the sweep's reference point."""
     notes: list[str] = field(default_factory=list)
+
+    def without(self, keys: Collection[str]) -> "Row":
+        """A row that names this one but for some swept keys."""
+        return Row(self.model, self.group, point={key: value for key, value in self.point.items() if key not in keys})
 
     @property
     def title(self) -> str:
-        values = ", ".join(f"{key}={plain(value)}" for key, value in self.point.items())
+        texts = {key: plain(value) for key, value in self.point.items()}
+        values = ", ".join(f"{key}: {text}" if "=" in text else f"{key}={text}" for key, text in texts.items())
         return f"{self.model} ({values})" if values else self.model
+
+    @property
+    def title_with_group(self) -> str:
+        """For places where rows of all groups stand side by side."""
+        return self.title if self.group is Group.TRAINED else f"{self.title} ({self.group})"
 
     @property
     def seeds(self) -> list[int]:

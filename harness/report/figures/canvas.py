@@ -31,7 +31,7 @@ class Drawing:
     def rendered(self) -> tuple[bytes, bytes]:
         """As PNG and as PDF."""
         png, pdf = io.BytesIO(), io.BytesIO()
-        FigureCanvasAgg(self.figure).print_png(png)  # type: ignore[no-untyped-call]
+        FigureCanvasAgg(self.figure).print_png(png, pil_kwargs={"compress_level": 3})  # type: ignore[no-untyped-call]
         self.figure.set_layout_engine("none")  # Laying out takes as long as drawing, so it is done once.
         self.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
         return png.getvalue(), pdf.getvalue()

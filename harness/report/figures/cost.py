@@ -31,7 +31,7 @@ def cost_figure(section: Section, number: int, styles: dict[Row, Style]) -> Iter
     if len(rows) < 2:
         return
     figure, axes = panels(len(_AXES), share_y=True)
-    legend = {row.title + ("" if row.group is Group.TRAINED else f" ({row.group})"): _mark(row, styles) for row in rows}
+    legend = {row.title_with_group: _mark(row, styles) for row in rows}
     for panel, (name, label) in zip(axes, _AXES.items(), strict=True):
         points = {row: (_cost(row, name), scores[row]) for row in rows if _cost(row, name)}
         for row, (cost, score) in points.items():

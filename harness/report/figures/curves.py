@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from ..entries import UNPERTURBED
-from ..table import Group, Result, Row, Section, Table, plain
+from ..table import Result, Row, Section, Table, plain
 from .canvas import Drawing, add_legend, panels, wrapped
 from .style import Style
 
@@ -31,10 +31,6 @@ class _Series:
         if any(y.spread for _, y in points):
             panel.errorbar(xs, means, [y.spread or 0 for _, y in points], fmt="none", ecolor=style.colour, elinewidth=1)
         return panel.plot(xs, means, color=style.colour, marker=style.marker, linestyle=style.dashes, ms=4)[0]
-
-
-def _labelled(row: Row, title: str) -> str:
-    return title if row.group in (Group.TRAINED, Group.MISSING) else f"{title} ({row.group})"
 
 
 def training_figure(section: Section, number: int, styles: dict[Row, Style]) -> Iterator[Drawing]:
@@ -94,7 +90,7 @@ def perturbation_figure(section: Section, number: int, styles: dict[Row, Style])
         strengths = [(0.0, UNPERTURBED)] * moves + [(p.strength, p.label) for p in steps]
         for row in section.measured:
             points = [(strength, result) for strength, label in strengths if (result := row.result(metric, label))]
-            legend[_labelled(row, row.title)] = _Series(styles[row], points).draw(panel)
+            legend[row.title_with_group] = _Series(styles[row], points).draw(panel)
         panel.set_title(wrapped(f"{kind}, {target} target" if moves else kind, 36))
         panel.set_xlabel(f"Strength ({unit})" if unit else "Strength")
         panel.set_ylabel(metric.head if (spec := panel.get_subplotspec()) and spec.is_first_col() else "")
@@ -115,9 +111,9 @@ def sweep_figures(table: Table, styles: dict[Row, Style]) -> Iterator[Drawing]:
                     section.metrics[0],
                     tuple(item for item in section.setting.items() if item[0] != key or key in row.point),
                 )
-                rest = Row(row.model, row.group, point={k: v for k, v in row.point.items() if k != key})
+                rest = row.without([key])
                 series = plots[key].setdefault(setting, (section, {}))[1]
-                series.setdefault(_labelled(row, rest.title), _Series(styles[row])).points.append((value, result))
+                series.setdefault(rest.title_with_group, _Series(styles[row])).points.append((value, result))
     for number, (key, settings) in enumerate(plots.items(), 1):
         if curves := [plot for plot in settings.values() if any(len(s.points) > 1 for s in plot[1].values())]:
             yield _sweep(key, number, curves)
@@ -125,7 +121,7 @@ def sweep_figures(table: Table, styles: dict[Row, Style]) -> Iterator[Drawing]:
 
 def _sweep(key: str, number: int, curves: Sequence[tuple[Section, dict[str, _Series]]]) -> Drawing:
     figure, axes = panels(len(curves), height=2.7)
-    legend = {}
+    legend: dict[str, Line2D] = {}
     for panel, (section, lines) in zip(axes, curves, strict=True):
         values = list({plain(x): x for series in lines.values() for x, _ in series.points}.values())
         numeric = all(isinstance(value, int | float) and not isinstance(value, bool) for value in values)

@@ -39,7 +39,7 @@ def _records(section: Section, row: Row) -> Iterator[tuple[dict[str, Any], ...]]
     for label in [UNPERTURBED, *labels]:
         scores: dict[str, Any] = {}
         for metric in section.metrics:
-            scores |= _numbers(metric.name, row.result(metric, label), bool(section.perturbations))
+            scores |= _numbers(metric.name, row.result(metric, label), section)
         measured = {m.name: row.measurements.get(m.name) for m in section.measurements if label == UNPERTURBED}
         yield (
             {"section": section.title, "dataset": section.dataset, "model": row.model},
@@ -52,6 +52,7 @@ def _records(section: Section, row: Row) -> Iterator[tuple[dict[str, Any], ...]]
                 "images": len(section.images),
                 "baseline": row.baseline.title if row.baseline else "",
             },
+            {"reference": row.reference.title} if row.reference else {},
             scores,
             {name + end: v for name, r in measured.items() if r for end, v in (("", r.mean), ("_sd", r.spread))},
             entry.cost | {name: entry.texts[name] for name in ("uncounted", "input_size")} if entry else {},
@@ -60,14 +61,17 @@ def _records(section: Section, row: Row) -> Iterator[tuple[dict[str, Any], ...]]
         )
 
 
-def _numbers(name: str, result: Result | None, perturbed: bool) -> dict[str, Any]:
+def _numbers(name: str, result: Result | None, section: Section) -> dict[str, Any]:
     nothing = float("nan")
     numbers = {
         name: result.mean if result else nothing,
         f"{name}_sd": result.spread if result and result.spread is not None else nothing,
         f"{name}_best": bool(result and result.best),
     }
-    for kind, found in [("diff", result and result.difference), ("change", result and result.change)][: 1 + perturbed]:
+    differences = {"diff": result and result.difference}
+    differences |= {"sweep_diff": result and result.in_sweep} if any(row.reference for row in section.rows) else {}
+    differences |= {"change": result and result.change} if section.perturbations else {}
+    for kind, found in differences.items():
         values = (found.value, found.low, found.high, found.p) if found else (nothing,) * 4
         numbers |= {f"{name}_{kind}{end}": v for end, v in zip(("", "_low", "_high", "_p"), values, strict=True)}
     return numbers

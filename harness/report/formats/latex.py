@@ -4,7 +4,8 @@ import textwrap
 import unicodedata
 from collections.abc import Iterator
 
-from ..grids import Cell, Grid, Line, grids_of
+from ..cells import Cell
+from ..grids import Grid, Line, grids_of
 from ..numbers import printable
 from ..table import Table
 
@@ -41,9 +42,9 @@ def escaped(text: str) -> str:
 def _letter(letter: str) -> str:
     if letter in _SYMBOLS or letter.isascii():
         return _SYMBOLS.get(letter, letter)
-    base, *marks = unicodedata.normalize("NFD", letter)
-    if base.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
+    parts = unicodedata.normalize("NFD", letter)
+    if parts[0].isascii() and parts[1:] in _ACCENTS:
+        return f"\\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
     return f"(U+{ord(letter):04X})"
 
 

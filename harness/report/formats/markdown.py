@@ -4,7 +4,8 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 
-from ..grids import Cell, Grid, Line, grids_of
+from ..cells import Cell
+from ..grids import Grid, Line, grids_of
 from ..numbers import printable
 from ..table import Table
 

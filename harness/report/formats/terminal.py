@@ -1,19 +1,21 @@
 """The table on a terminal. A grid that is too wide is split, so that no number is ever cut."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from ..grids import Cell, Grid, Line, grids_of
+from ..cells import Cell
+from ..grids import Grid, Line, grids_of
 from ..numbers import printable
 from ..table import Table
 
 GAP = 2
 BEST = "• "
 """Bold alone would be lost in a pipe."""
+UNBROKEN_HEAD, LONGEST_WORD = 11, 24
 
 
 def print_table(table: Table, console: Console) -> None:
@@ -21,8 +23,9 @@ def print_table(table: Table, console: Console) -> None:
     said: set[str] = set()
     for section in table.sections:
         if len(table.sections) > 1:
-            console.print(Text(f"\n== {printable(section.title)} ==", "bold"))
-        for grid in grids_of(section):
+            console.print(Text(f"== {printable(section.title)} ==", "bold"))
+        grids = list(grids_of(section))
+        for grid in grids:
             console.print(Text(printable(grid.caption)))
             for line in _drawn(grid, console.width):
                 line.rstrip()
@@ -30,70 +33,76 @@ def print_table(table: Table, console: Console) -> None:
             for mark, note in grid.footnotes.items():
                 console.print(Text(f"({mark}) {printable(note)}"))
             # What the section before has said is not said again.
-            notes = [note.replace("Bold:", f"{BEST}marks") for note in grid.notes if note not in said]
+            notes = [note.replace("Bold marks", f"{BEST}marks") for note in grid.notes if note not in said]
             console.print(Text(printable(" ".join(notes)) + "\n" * bool(notes), "dim"))
-        said = {note for grid in grids_of(section) for note in grid.notes}
+        said = {note for grid in grids for note in grid.notes}
 
 
 def _drawn(grid: Grid, room: int) -> Iterator[Text]:
     heads = [printable(head) for head in grid.heads]
-    widths = [
-        max(
-            *(min(cell_len(word), 24) for word in head.split() or [""]),
-            cell_len(head) // 2,
-            1,
-            *(cell_len(_shown(line.cells[column])) for line in grid.lines),
-        )
-        for column, head in enumerate(heads)
-    ]
-    longest = max([len(grid.stubs[0]), *(cell_len(_title(line)) for line in grid.lines)])
-    widest_cluster = max(
-        (sum(widths[c] + GAP for c in block) for block in grid.blocks(lambda c: 1, 2) or [[]]), default=0
-    )
-    stub = min(longest, max(room // 3, room - widest_cluster))
-    for index, block in enumerate(grid.blocks(lambda column: widths[column] + GAP, room - stub)):
-        width = max(stub + sum(widths[column] + GAP for column in block), 20)
-        wrapped = [textwrap.wrap(heads[column], widths[column]) for column in block]
-        height = max(map(len, wrapped), default=1)
-        yield Text()
-        for level in range(-height, 0):
-            words = [
-                (parts[level] if len(parts) >= -level else "", widths[c])
-                for c, parts in zip(block, wrapped, strict=True)
-            ]
-            first = grid.stubs[0] if level == -1 else ""
-            yield Text(first.ljust(stub) + "".join(_right(word, size + GAP) for word, size in words), "bold")
-        yield Text("─" * width, "dim")
+    widths = [_width(head, [line.cells[column] for line in grid.lines]) for column, head in enumerate(heads)]
+    widest = max((sum(widths[column] for column in columns) for columns in grid.columns), default=0)
+    stub_room = max(12, room // 3, room - widest)
+    corner, *names = _names(grid, stub_room)
+    name_of = {id(line): name for line, name in zip(grid.lines, names, strict=True)}
+    stub = min(stub_room, max(map(cell_len, [corner, *names])))
+    for index, block in enumerate(grid.blocks(widths.__getitem__, room - stub)):
+        columns = {column: widths[column] for column in block}
+        rule = Text("─" * max(stub + sum(columns.values()), 20), "dim")
+        yield from (Text(), *_head(_left(corner, stub), [(heads[c], width) for c, width in columns.items()]), rule)
         for heading, lines in grid.groups.items():
             shown = [line for line in lines if (index == 0 if line.message else any(line.cells[c].text for c in block))]
-            if shown:
-                yield Text(heading, "cyan")
+            yield from [Text(heading, "cyan")] if shown else []
             for line in shown:
-                yield from _line(line, stub, {column: widths[column] for column in block}, room)
-        yield Text("─" * width, "dim")
+                yield from _line(line, name_of[id(line)], stub, columns, room)
+        yield rule
 
 
-def _line(line: Line, stub: int, widths: dict[int, int], room: int) -> Iterator[Text]:
+def _width(head: str, cells: Sequence[Cell]) -> int:
+    words = (min(cell_len(word), LONGEST_WORD) for word in head.split())
+    whole = cell_len(head) if cell_len(head) <= UNBROKEN_HEAD else min(LONGEST_WORD, cell_len(head) // 2)
+    return GAP + max([1, whole, *words, *(cell_len(_shown(cell)) for cell in cells)])
+
+
+def _names(grid: Grid, room: int) -> list[str]:
+    """The corner's head and each line's name: swept keys in columns if they fit, else as running text."""
+    marks = [f" ({line.mark})" if line.mark else "" for line in grid.lines]
+    parts = [
+        grid.stubs,
+        *([f" {line.stubs[0]}{mark}", *line.stubs[1:]] for line, mark in zip(grid.lines, marks, strict=True)),
+    ]
+    parts = [[printable(text) for text in row] for row in parts]
+    widths = [max(map(cell_len, column)) for column in zip(*parts, strict=True)]
+    if sum(widths) + GAP * (len(widths) - 1) <= room:
+        return [(" " * GAP).join(map(_left, row, widths)) for row in parts]
+    return [grid.stubs[0], *(f" {printable(line.title)}{mark}" for line, mark in zip(grid.lines, marks, strict=True))]
+
+
+def _head(corner: str, heads: Sequence[tuple[str, int]]) -> Iterator[Text]:
+    wrapped = [(textwrap.wrap(head, width - GAP), width) for head, width in heads]
+    for level in range(-max([1, *(len(lines) for lines, _ in wrapped)]), 0):
+        words = "".join(_right(lines[level] if len(lines) >= -level else "", width) for lines, width in wrapped)
+        yield Text((corner if level == -1 else " " * cell_len(corner)) + words, "bold")
+
+
+def _line(line: Line, name: str, stub: int, widths: Mapping[int, int], room: int) -> Iterator[Text]:
     if line.message:
-        wrapped = textwrap.wrap(
-            f"{_title(line).ljust(stub)}  {printable(line.message)}", room, subsequent_indent="    "
-        )
+        wrapped = textwrap.wrap(f"{_left(name, stub)}  {printable(line.message)}", room, subsequent_indent="    ")
         yield from (Text(part, "red" if line.message.startswith("failed") else "yellow") for part in wrapped)
         return
-    first, *rest = textwrap.wrap(_title(line), stub, subsequent_indent="   ") or [""]
-    text = Text(first + " " * (stub - cell_len(first)), "italic" if line.reported else "")
+    first, *rest = textwrap.wrap(name, stub, subsequent_indent="   ") or [""]
+    text = Text(_left(first, stub), "italic" if line.reported else "")
     for column, width in widths.items():
-        text.append(_right(_shown(line.cells[column]), width + GAP), "bold" if line.cells[column].best else "")
-    yield text
-    yield from map(Text, rest)
-
-
-def _title(line: Line) -> str:
-    return f" {printable(line.title)}" + (f" ({line.mark})" if line.mark else "")
+        text.append(_right(_shown(line.cells[column]), width), "bold" if line.cells[column].best else "")
+    yield from (text, *map(Text, rest))
 
 
 def _shown(cell: Cell) -> str:
     return BEST * cell.best + cell.text
+
+
+def _left(text: str, width: int) -> str:
+    return text + " " * (width - cell_len(text))
 
 
 def _right(text: str, width: int) -> str:

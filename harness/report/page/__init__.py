@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import math
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,7 +80,7 @@ def _png(picture: Image.Image, side: int) -> bytes:
     width, height = min(picture.width, side), min(picture.height, side)
     left, top = (picture.width - width) // 2, (picture.height - height) // 2
     file = io.BytesIO()
-    picture.crop((left, top, left + width, top + height)).save(file, "png", compress_level=2)
+    picture.crop((left, top, left + width, top + height)).save(file, "png", compress_type=zlib.Z_RLE)
     return file.getvalue()
 
 
