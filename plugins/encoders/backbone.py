@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import os
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -86,14 +87,20 @@ def _create(name: str, in_channels: int) -> tuple[Any, dict[str, bool]]:
 
 def _download(name: str, in_channels: int, options: dict[str, bool]) -> Any:
     import timm
+    from huggingface_hub import hf_hub_download
 
     try:
-        return timm.create_model(name, pretrained=True, features_only=True, in_chans=in_channels, **options)
+        repository = timm.models.get_pretrained_cfg(name).hf_hub_id  # type: ignore[union-attr]
+        file = hf_hub_download(repository, "model.safetensors", local_files_only=bool(os.getenv("HARNESS_OFFLINE")))
     except Exception as error:  # The hub's client raises many kinds.
         raise harness.Unavailable(
-            f"The pretrained weights of {name!r} could not be loaded ({type(error).__name__}). Run once with a network "
-            "connection, so that timm caches them, or set pretrained = false."
+            f"The pretrained weights of {name!r} could not be fetched ({type(error).__name__}). If "
+            "timm.list_pretrained() names them, run once with a network connection; or set pretrained = false."
         ) from error
+    source = {"file": file, "custom_load": False}
+    return timm.create_model(
+        name, pretrained=True, pretrained_cfg_overlay=source, features_only=True, in_chans=in_channels, **options
+    )
 
 
 def _per_channel(values: tuple[float, ...], channels: int) -> Tensor:

@@ -4,15 +4,14 @@ import math
 from collections.abc import Iterator, Sequence
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
+from ..memory import allocate_channels_last
 from . import filters
 from .bank import Bank
 from .blocks import PIECE_PIXELS, fitting, spans
 from .borders import mirror_of, reflect
 from .constants import constant
-from .convolution import fast_grid, filtered, write_modulus
 from .pieces import Channels, Piece
 from .scattering import Scattering
 
@@ -44,14 +43,11 @@ class InvariantScattering(Scattering):
             yield from self._enlarged(cells, self._channels(j1, j2), x)
 
     def _second_order(self, first: Tensor, bank: Bank, step: int) -> Tensor:
-        margin = step * math.ceil((bank.radius + filters.gaussian_radius(self.J - 1)) / step)
-        padded = reflect(first, margin, mirror_of(self.L, 1, first.device)).flatten(0, 1)
-        grid = fast_grid(padded.shape[1], padded.shape[2], max(step, 4))
-        spectra = torch.fft.fft2(padded, grid)
-        moduli = first.new_empty(len(spectra), self.L, grid[0] // step, grid[1] // step)
-        for place, z in filtered(spectra, bank.transfer(grid, first.device), step):
-            write_modulus(z, moduli[place])
-        return self._cells(moduli.view(len(first), -1, *moduli.shape[2:]), first, margin, step)
+        margin = filters.gaussian_radius(self.J - 1) // step * step
+        samples = (math.ceil((side + 2 * margin) / step) for side in first.shape[2:])
+        moduli = allocate_channels_last(first, len(first), self.L**2, *samples)
+        bank.write_moduli(reflect(first, bank.radius + margin, mirror_of(self.L, 1, first.device)), moduli, step)
+        return self._cells(moduli, first, margin, step)
 
     def _cells(self, maps: Tensor, image: Tensor, margin: int, step: int) -> Tensor:
         """Smooths and decimates maps whose sample i lies at pixel i·step − margin of the image."""
@@ -59,15 +55,18 @@ class InvariantScattering(Scattering):
             _sampling(self.J, image.shape[dim], maps.shape[dim], margin, step, maps.device).to(maps.dtype)
             for dim in (2, 3)
         )
-        return rows @ (maps @ columns.T)
+        if maps.is_contiguous():
+            return rows @ maps @ columns.T
+        pixels = maps.permute(0, 2, 3, 1)
+        return (columns @ (rows @ pixels.flatten(2)).unflatten(2, pixels.shape[2:])).permute(0, 3, 1, 2)
 
     def _enlarged(self, cells: Tensor, channels: Channels, image: Tensor) -> Iterator[Piece]:
         batch, _, height, width = image.shape
-        cells = cells.contiguous(memory_format=torch.channels_last)
+        lines = cells.contiguous().repeat_interleave(self.stride, 3)[..., :width]
         for some in spans(cells.shape[2], fitting(PIECE_PIXELS, batch * width * self.stride, cells)):
             rows = slice(some.start * self.stride, min(some.stop * self.stride, height))
-            maps = F.interpolate(cells[:, :, some], scale_factor=self.stride)
-            yield Piece(maps[:, :, : rows.stop - rows.start, :width], channels, rows)
+            maps = lines[:, :, some].repeat_interleave(self.stride, 2)
+            yield Piece(maps[:, :, : rows.stop - rows.start], channels, rows)
 
 
 @constant

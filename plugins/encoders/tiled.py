@@ -34,11 +34,11 @@ def tile_width(width: int, size: int) -> int:
 
 
 class TiledBank:
-    """Complex kernels (L, size, size), prepared for tiles of one width."""
+    """Complex kernels (L, size, size), prepared for tiles of `tile` results, taken at every `step`-th pixel."""
 
-    def __init__(self, kernels: Tensor, tile: int) -> None:
-        self.count, self.size, self.tile = len(kernels), kernels.shape[-1], tile
-        period = tile + self.size - 1
+    def __init__(self, kernels: Tensor, tile: int, step: int) -> None:
+        self.count, self.size, self.tile, self.step = len(kernels), kernels.shape[-1], tile, step
+        period = self.period = tile * step + self.size - 1
         turns = torch.arange(period // 2 + 1, dtype=torch.float64) * (2 * math.pi / period)
         waves = torch.exp(-1j * torch.arange(period)[:, None] * turns)
         # Flipped, as torch correlates: (frequency, real filter, row).
@@ -47,28 +47,36 @@ class TiledBank:
         self.frequencies = int((from_top > STOP_BAND**2 * from_top[-1]).sum())
         gains, waves = gains[: self.frequencies], waves[:, : self.frequencies]
 
-        self.analysis = torch.view_as_real(waves).flatten(1).float()
+        self.analysis = _channels_last(torch.view_as_real(waves).flatten(1).T[:, None, None])
         products = torch.stack([torch.stack([gains.real, -gains.imag], 2), torch.stack([gains.imag, gains.real], 2)], 1)
-        self.columns = _channels_last(products.flatten(0, 2)[..., None].float())
+        self.columns = _channels_last(products.flatten(0, 2)[..., None])
         # All frequencies but the first and Nyquist's stand for their negatives too.
         twins = 2 - (torch.arange(self.frequencies) % (period // 2) == 0).double()
-        synthesis = torch.view_as_real(waves[self.size - 1 :] * twins / period)
-        self.synthesis = _channels_last(synthesis.reshape(tile, 1, 1, -1).float())
+        synthesis = torch.view_as_real(waves[self.size - 1 :: step] * twins / period)
+        self.synthesis = _channels_last(synthesis.reshape(tile, 1, 1, -1))
 
     def write_moduli(self, maps: Tensor, out: Tensor) -> None:
-        """out (N, C·L, H, W), channels-last ← |maps ∗ kernels|, for maps (N, C, H + size − 1, W + size − 1)."""
+        """See `Bank.write_moduli`."""
         height, width = out.shape[2:]
-        tiles = F.pad(maps, (0, -width % self.tile)).unfold(3, len(self.analysis), self.tile).permute(0, 2, 3, 1, 4)
+        spare = (math.ceil(width / self.tile) - 1) * self.tile * self.step + self.period - maps.shape[3]
+        tiles = F.pad(maps, (0, spare)).unfold(3, self.period, self.tile * self.step).permute(0, 2, 3, 1, 4)
         for image, pixels in zip(tiles, out.permute(0, 2, 3, 1), strict=True):
             for some in spans(tiles.shape[2], max(1, BLOCK_COLUMNS // maps.shape[1])):
-                spectra = image[:, some].contiguous() @ self.analysis
+                spectra = self._spectra(image[:, some])
                 block = pixels[:, some.start * self.tile : some.stop * self.tile]
                 for rows in spans(height, max(1, BLOCK_VALUES * torch.get_num_threads() // block[0].numel())):
-                    _join(self._moduli(spectra[rows.start : rows.stop + self.size - 1]), block[rows])
+                    context = slice(rows.start * self.step, (rows.stop - 1) * self.step + self.size)
+                    _join(self._moduli(spectra[context]), block[rows])
+
+    def _spectra(self, tiles: Tensor) -> Tensor:
+        """(row, tile, map, column) → (row, tile, map, frequency). As a convolution, it is twice as quick as `@`."""
+        line = tiles.reshape(1, 1, -1, 1).permute(0, 3, 1, 2)
+        return F.conv2d(line, self.analysis, stride=(1, self.period)).permute(0, 2, 3, 1).reshape(*tiles.shape[:3], -1)
 
     def _moduli(self, spectra: Tensor) -> Tensor:
-        """(row + size − 1, tile, map, frequency) → (row, tile, map and angle, column in the tile)."""
-        filtered = F.conv2d(spectra.flatten(1, 2)[None].permute(0, 3, 1, 2), self.columns, groups=self.frequencies)
+        """(row, tile, map, frequency) → (row, tile, map and angle, column in the tile)."""
+        columns = spectra.flatten(1, 2)[None].permute(0, 3, 1, 2)
+        filtered = F.conv2d(columns, self.columns, stride=(self.step, 1), groups=self.frequencies)
         # One line per row of a tile, with the real filters innermost: a dilated kernel sums over the frequencies.
         lines = filtered.permute(0, 2, 3, 1).reshape(1, -1, len(self.columns), 1).permute(0, 3, 1, 2)
         parts = F.conv2d(lines, self.synthesis, dilation=(1, 2 * self.count)).permute(0, 2, 3, 1)
@@ -79,7 +87,7 @@ class TiledBank:
 
 def _channels_last(weight: Tensor) -> Tensor:
     """Unlike `contiguous`, this also sets the strides of axes of length one, which decide the output's layout."""
-    return torch.empty(weight.shape, memory_format=torch.channels_last).copy_(weight)
+    return torch.empty(weight.shape, dtype=torch.float32, memory_format=torch.channels_last).copy_(weight)
 
 
 def _join(tiles: Tensor, out: Tensor) -> None:

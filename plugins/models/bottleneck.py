@@ -20,7 +20,7 @@ class Bottleneck(nn.Conv2d):
     def forward(self, input: Tensor, channels: Channels | None = None, spill: int = 0) -> Tensor:
         """With `spill` = 1, the result has the row above and the row below the piece too."""
         weight = self.weight if channels is None else channels(self.weight).flatten(1, 2)
-        return F.conv2d(input, weight, padding=(1 + spill, 1))
+        return F.conv2d(input.contiguous(memory_format=torch.channels_last), weight, padding=(1 + spill, 1))
 
 
 class Projection:

@@ -84,7 +84,7 @@ class M6(nn.Module):
         if getattr(self.encoder, "takes_collector", False):
             return harness.Encoding(*self.encoder(x, collector=Projection(self.bottleneck, x), **extras))
         features, bands = self.encoder(x, **extras)
-        return harness.Encoding(self.bottleneck(features.contiguous(memory_format=torch.channels_last)), bands)
+        return harness.Encoding(self.bottleneck(features), bands)
 
     def _level(self, index: int, u: Tensor, band: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """One decoder level's skip, gains and output."""
