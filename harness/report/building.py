@@ -21,6 +21,7 @@ def build_table(
 ) -> Table:
     if not folders:
         raise InputError("No results were given. Name at least one output folder of `harness run`.")
+    models, metrics = ([names] if isinstance(names, str) else names for names in (models, metrics))
     sources = [Source(folder, read_folder(folder)) for folder in {f.resolve(): f for f in folders}.values()]
     sections = [_section(entries, metrics) for entries in comparable(e for s in sources for e in entries_of(s))]
     _check_choices(sections, sources, models or (), metrics or (), baseline)
@@ -45,12 +46,13 @@ def _section(entries: Sequence[Entry], chosen: Sequence[str] | None) -> Section:
     # An image that any model may have trained on is left out for all, so that the rows stay paired.
     repeats = {content: original for entry in entries for content, original in entry.duplicates.items()}
     runs = merged(entries)
+    with_training = chosen and [*chosen, *(f"train_{name}" for name in chosen)]
     section = Section(
         first.dataset,
         first.setting,
         rows_of(runs),
         _metrics(sources, "metric", chosen, None),
-        _metrics(sources, "measurement", chosen, {name for run in runs for name in run.measurements}),
+        _metrics(sources, "measurement", with_training, {name for run in runs for name in run.measurements}),
         _perturbations(sources),
         images={content: label for content, label in first.images.items() if content not in repeats},
         duplicates={first.images[content]: original for content, original in repeats.items()},
@@ -125,7 +127,7 @@ def _name(sections: Sequence[Section]) -> None:
             count = len(section.images) + len(section.duplicates)
             parts.append(f"{count} images with digest {section.setting['test data'][:6]}")
         for key in differs:
-            if key != "test data" and key in section.setting:
+            if key != "test data" and key in section.setting and (key, section.setting[key]) != ("split", "test"):
                 value = plain(section.setting[key])
                 parts.append(value if key in ("split", "hardware", "task") else f"{key} {value}")
         section.title, section.differs = ", ".join(parts), differs

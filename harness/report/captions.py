@@ -1,5 +1,6 @@
 """What a reader must know to trust a table."""
 
+import json
 from collections.abc import Iterable
 
 from .table import Group, Row, Section, plain
@@ -7,6 +8,7 @@ from .table import Group, Row, Section, plain
 BOLD = "Bold marks the best of a group, and those not distinguishable from it."
 MOST_NAMED = 8
 LONGEST_REASON = 300
+_RECIPE_KEYS = ("data", "steps", "epochs", "batch", "crop", "lr", "loss", "precision")
 _SAID_ELSEWHERE = ("task", "test data", "split", "budget", "hardware")
 
 
@@ -28,7 +30,7 @@ def caption(section: Section, *, cost: bool = True) -> str:
 
 def section_notes(section: Section) -> list[str]:
     """On the statistics and the data."""
-    notes = []
+    notes = _common_recipe(section)
     results = [result for row in section.measured for result in row.results.values()]
     intervals = len(section.images) > 1 and any(result.difference or result.in_sweep for result in results)
     most_seeds = max((len(row.seeds) for row in section.measured), default=0)
@@ -59,6 +61,14 @@ def section_notes(section: Section) -> list[str]:
     trained_on = [m.title for m in section.metrics if f"train_{m.name}" in [x.name for x in section.measurements]]
     notes += [f"Training {title} is scored on images that the model was trained on." for title in trained_on]
     return notes + _data_notes(section)
+
+
+def _common_recipe(section: Section) -> list[str]:
+    """A budget's name does not say it, least of all after `--set`."""
+    trained = [row.entry for row in section.rows if row.entry and row.group is Group.TRAINED]
+    recipes = [json.loads(entry.texts["recipe"] or "{}") for entry in trained]
+    shared = [key for key in _RECIPE_KEYS if recipes and all(key in r and r[key] == recipes[0][key] for r in recipes)]
+    return [f"Recipe: {', '.join(f'{key} {plain(recipes[0][key])}' for key in shared)}."] if shared else []
 
 
 def _data_notes(section: Section) -> list[str]:

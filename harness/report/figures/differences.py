@@ -27,7 +27,7 @@ def differences_figure(section: Section, number: int, styles: dict[Row, Style]) 
     jitter = np.random.default_rng(0).uniform(-0.28, 0.28, len(section.images))
     crowded = len(section.images) > 200
     for place, (row, mean, by_image) in enumerate(compared):
-        dots = {"ms": 1.5 if crowded else 3, "alpha": 0.55, "mew": 0, "rasterized": crowded}
+        dots = {"ms": 1.5 if crowded else 3, "alpha": 0.55, "mew": 0, "rasterized": crowded, "zorder": 1}
         panel.plot(by_image, place + jitter, "o", color=styles[row].colour, **dots)  # type: ignore[arg-type]
         panel.plot([mean.low, mean.high], [place, place], color="black", lw=1.6)
         panel.plot(mean.value, place, "D", color="black", markerfacecolor="white", ms=4)

@@ -59,7 +59,12 @@ def _floats(grid: Grid) -> Iterator[str]:
     for block in grid.blocks(width, CHARACTERS_PER_LINE):
         for page in pages:
             notes = [rf"\textsuperscript{{{mark}}}{escaped(note)}" for mark, note in grid.footnotes.items()]
-            yield from ("", r"\begin{table}", r"\centering\small", r"\providecommand{\resizebox}[3]{#3}")
+            yield from (
+                "",
+                r"\begin{table}",
+                r"\centering\small\setlength{\tabcolsep}{4pt}",
+                r"\providecommand{\resizebox}[3]{#3}",
+            )
             yield rf"\caption{{{escaped(grid.caption)}}}\smallskip"
             yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
             yield from _tabular(grid, block, page)

@@ -123,3 +123,10 @@ def test_a_failed_trace_is_named_and_leaves_the_model_as_it_was():
     assert found.parameters == 2
     assert "tracing failed" in found.uncounted[0]
     assert model.layer.training and model.layer.num_batches_tracked == 0 and not model.layer._forward_hooks
+
+
+def test_m6_costs_the_papers_figure_and_its_encoder_is_not_free():
+    found = count(harness.build("model", "m6", in_channels=1, out_channels=1), IMAGE)
+    assert (found.parameters, round(found.macs_learned * 16 / 1e9, 2), found.uncounted) == (263_456, 4.31, ())
+    assert found.parts["encoder"].macs_learned == 0
+    assert found.parts["encoder"].macs_fixed > 0.9 * found.macs_fixed > 0

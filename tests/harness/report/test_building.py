@@ -202,6 +202,7 @@ def test_the_caption_gives_the_origin_and_the_limits(folder):
     written = text(folder("a", {"x": 25, "y": 26}, seeds=[4], baseline="x", budget="quick", data=data))
     expected = ("set (8 images)", "protocol standard", "sigma 25", "Budget quick", "seed 4", "a CPU", "1x128x128")
     assert all(part in written for part in (*expected, "cover images only", "set: A resized copy."))
+    assert "Recipe: data train, steps 100, lr 0.001, loss {l1=1}." in written
 
 
 def test_reported_figures_stand_only_under_their_conditions(folder):
