@@ -134,3 +134,12 @@ def test_batches_on_a_gpu_are_the_same():
     gpu_images, gpu_masks = batch(task(), sample(), device=torch.device("cuda"))
     torch.testing.assert_close(gpu_images.cpu(), images, atol=1e-4, rtol=0)
     assert (gpu_masks.cpu() != masks).float().mean() < 1e-3
+
+
+@pytest.mark.parametrize("encoder", [plugin.name for plugin in harness.Registry().plugins("encoder")])
+def test_every_encoder_can_be_trained_to_segment(encoder):
+    chosen = task(classes=3, size=64)
+    images, masks = batch(chosen, sample(corner(value=2)), count=2)
+    model = harness.build("model", "m6", **chosen.model_arguments, encoder=encoder, width=4)
+    harness.build("loss", "dice")(harness.prediction_of(model, images), masks).backward()
+    assert 0 < model.head.weight.grad.abs().sum() < torch.inf
