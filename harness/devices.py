@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import torch
 
 from .errors import InputError
+from .suite.tables import Precision
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -21,7 +22,7 @@ def choose_device(name: str | None) -> torch.device:
     return device
 
 
-def fastest_precision(device: torch.device) -> str:
+def fastest_precision(device: torch.device) -> Precision:
     """bfloat16 where the hardware computes in it natively. Elsewhere it would be emulated, and slower."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)

@@ -17,6 +17,7 @@ from .suite.files import find_suite, read_toml
 from .suite.loading import Override, budgets_of, load_suite
 from .suite.overlay import Table, parse_override
 from .suite.suite import Suite
+from .suite.tables import Precision
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Request:
     path: Path
     written: Table
     budget: str
-    precision: str
+    precision: Precision
     overrides: Sequence[Override]
     only: Sequence[str]
     plugins: Sequence[Path]

@@ -72,10 +72,11 @@ def metric_clauses(spec: Spec, folder: Path) -> Iterator[Clause]:
             math.isclose(spoilt, metric(target, target, valid), abs_tol=1e-6), "pixels outside `valid` change the score"
         )
 
-    def measures(measurement: Measurement) -> None:
+    def measures(measurement: Measurement) -> str:
         values = measurement.measure(torch.nn.Conv2d(1, 1, 3, padding=1), [noise_image(1, 1, *SIZE)])
         require(isinstance(values, Mapping), "measure does not return a dict")
         require(all(math.isfinite(value) for value in values.values()), "a value is NaN or infinite")
+        return "measures whole models"
 
     def test() -> str | None:
         built = spec.build(out_channels=2)

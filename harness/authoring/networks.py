@@ -29,7 +29,7 @@ class NetworkContract:
         yield Clause(
             "builds", "Subclass torch.nn.Module, call super().__init__() and give every option a default.", self.builds
         )
-        pad = "Pad the input to a size that suits you, and crop the result. Reflection fails on tiny images; replication works."
+        pad = "Pad the input to a size that suits you and crop the result. On tiny images, replicate, not reflect."
         yield Clause("odd and tiny sizes", pad, self.sizes)
         yield Clause("grey and colour", "Size your layers by in_channels, or work on each channel alike.", self.colour)
         yield Clause(
@@ -177,7 +177,8 @@ class NetworkContract:
 
     def cost(self) -> str:
         found = count(self.build(), noise_image(1, 1, 128, 128))
-        text = f"{found.parameters:,} parameters; {found.macs_learned:,} learned and {found.macs_fixed:,} fixed MACs at 1x128x128"
+        macs = f"{found.macs_learned:,} learned and {found.macs_fixed:,} fixed MACs"
+        text = f"{found.parameters:,} parameters; {macs} at 1x128x128"
         return text + f". INCOMPLETE, and tables will say so: the counter misses {', '.join(found.uncounted)}" * bool(
             found.uncounted
         )

@@ -43,7 +43,8 @@ def evaluate(
 def _score_all(scorer: Scorer, weights: str, run: Run, trial: Trial, store: Store, control: Control) -> list[Any]:
     images = trial.images.images
     progress_key = digest([weights, {label: run.evaluation_key(trial, spec) for label, spec in trial.metrics.items()}])
-    rows, scorer.note = store.content("unfinished", progress_key) or ([], "")
+    unfinished: Any = store.content("unfinished", progress_key) or ([], "")
+    rows, scorer.note = unfinished
     preview_key = run.preview_key(trial)
     stored_previews = store.content("previews", preview_key) if preview_key else None
     previews = Previews() if preview_key and (stored_previews or {}).get("weights") != weights else None

@@ -76,7 +76,7 @@ class Estimator:
     def _image(self, run: Run) -> float:
         task = run.task.build(cache=self.plan.store.cache)
         model = run.model.without(INITIALISATION).build(**task.model_arguments).to(self.device).eval()
-        image = task.case(run.trials[0].images.images[0].sample, torch.Generator()).input
+        image: torch.Tensor = task.case(run.trials[0].images.images[0].sample, torch.Generator()).input
         part = image[:, :SMALL_IMAGE, :SMALL_IMAGE]
         with torch.no_grad():
             return _seconds(lambda: apply_whole(model, part, self.device)) * image.numel() / part.numel()

@@ -18,12 +18,13 @@ from ..registry.spec import Spec
 from ..store.store import Store
 from ..suite.setting import read_losses
 from ..suite.suite import ModelChoice, Setting, Suite
+from ..suite.tables import Precision
 from .runs import Plan, Run, Training, Trial, as_trained
 
 T = TypeVar("T")
 
 
-def make_plan(suite: Suite, registry: Registry, files: DataFiles, store: Store, precision: str) -> Plan:
+def make_plan(suite: Suite, registry: Registry, files: DataFiles, store: Store, precision: Precision) -> Plan:
     planner, problems = _Planner(suite, registry, files, store, precision), Problems()
     runs: list[Run] = []
     for setting in suite.settings:
@@ -42,7 +43,7 @@ def make_plan(suite: Suite, registry: Registry, files: DataFiles, store: Store, 
 
 
 class _Planner:
-    def __init__(self, suite: Suite, registry: Registry, files: DataFiles, store: Store, precision: str) -> None:
+    def __init__(self, suite: Suite, registry: Registry, files: DataFiles, store: Store, precision: Precision) -> None:
         self.suite, self.registry, self.files, self.store, self.precision = suite, registry, files, store, precision
         self.divisions: list[Division] = []
         self._known: dict[str, Any] = {}

@@ -16,7 +16,7 @@ from ..registry.registry import Registry
 from ..registry.spec import Spec
 from ..store.store import Store
 from ..suite.suite import Coordinate, Suite, describe_point
-from ..suite.tables import Train
+from ..suite.tables import Precision, Train
 
 # Raise one when the core's own code changes what it computes. Tests of known values guard both.
 TRAINING_REVISION = 1
@@ -129,7 +129,7 @@ class Plan:
     suite: Suite
     runs: Sequence[Run]
     divisions: Sequence[Division]
-    precision: str
+    precision: Precision
     """What `precision = "auto"` stands for."""
     registry: Registry = field(repr=False)
     files: DataFiles = field(repr=False)

@@ -53,4 +53,4 @@ def state_of(run: Run, store: Store) -> RunState:
     if trained or not run.training:
         found = {(trial, label): stored(trial, spec) for trial in run.trials for label, spec in trial.metrics.items()}
         results = {key: result for key, result in found.items() if result}
-    return RunState(run, trained and trained.content, results, store.content("failures", run.key))
+    return RunState(run, trained.content if trained else None, results, store.content("failures", run.key))

@@ -54,9 +54,9 @@ def _predict(model: torch.nn.Module, task: Task, path: Path, device: torch.devic
     if (alpha := _alpha(path)) is not None:
         colour = np.broadcast_to(pixels, (*alpha.shape, 3))
         pixels = np.dstack([colour, (alpha / (picture.levels or 1)).astype(np.float32)])
-    if stored_type is None:
+    if not (picture.levels and stored_type):
         return ".tif", np.ascontiguousarray(pixels)
-    return ".png", (pixels.clip(0, 1) * np.iinfo(stored_type).max).round().astype(stored_type, order="C")
+    return ".png", (pixels.clip(0, 1) * picture.levels).round().astype(stored_type, order="C")
 
 
 def _class_map(indices: Tensor, classes: int) -> np.ndarray:

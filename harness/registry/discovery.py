@@ -6,10 +6,10 @@ import sys
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import pluggy
@@ -47,6 +47,17 @@ class Plugin:
     def options(self) -> dict[str, Option]:
         return options_of(self.target, SUPPLIED[self.kind])
 
+    def require_usable(self) -> None:
+        if self.kind == "weights":
+            return
+        if not isinstance(self.name, str) or not isinstance(self.target, type | FunctionType | partial):
+            raise InputError(
+                f"the {self.kind} {self.name!r} must be offered as a class under a name, not as an instance."
+            )
+        reserved = {"name", *{"model": ("train", "weights"), "loss": ("weight",)}.get(self.kind, ())}
+        if taken := sorted(reserved & self.options.keys()):
+            raise InputError(f"the {self.kind} {self.name!r} has an option {taken[0]!r}, which suites use. Rename it.")
+
     @property
     def summary(self) -> str:
         return inspect.cleandoc(self.target.__doc__ or "").partition("\n")[0]
@@ -75,14 +86,18 @@ class Discovered:
         implemented = [caller.name for caller in manager.get_hookcallers(module) or ()]
         if not implemented:
             raise InputError("it has no hook. Put @harness.hookimpl above a function such as harness_encoders().")
+        offered = []
         for hook in implemented:
             if hook not in hooks:
                 raise InputError(f"{hook} is not a hook. {suggestion(hook, hooks)}")
             offer = next(iter(getattr(manager.hook, hook)()), None)
             if not isinstance(offer, Mapping):
                 raise InputError(f'{hook}() must return a dict, such as {{"blur": Blur}}.')
-            for name, target in offer.items():
-                self.plugins[hooks[hook], name].append(Plugin(hooks[hook], name, target, provider))
+            offered += [Plugin(hooks[hook], name, target, provider) for name, target in offer.items()]
+        for plugin in offered:
+            plugin.require_usable()
+        for plugin in offered:
+            self.plugins[plugin.kind, plugin.name].append(plugin)
 
     def add_entry_point(self, entry: EntryPoint) -> None:
         package = entry.dist.name if entry.dist else entry.name

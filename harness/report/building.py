@@ -1,5 +1,6 @@
 """From output folders to the table model."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -23,7 +24,9 @@ def build_table(
         raise InputError("No results were given. Name at least one output folder of `harness run`.")
     models, metrics = ([names] if isinstance(names, str) else names for names in (models, metrics))
     sources = [Source(folder, read_folder(folder)) for folder in {f.resolve(): f for f in folders}.values()]
-    sections = [_section(entries, metrics) for entries in comparable(e for s in sources for e in entries_of(s))]
+    entries = [entry for source in sources for entry in entries_of(source)]
+    _mark_redefined_metrics(entries, sources)
+    sections = [_section(together, metrics) for together in comparable(entries)]
     _check_choices(sections, sources, models or (), metrics or (), baseline)
     for section in sections:
         named = [source.text("baseline") for source in section.sources if source.text("baseline")]
@@ -38,6 +41,18 @@ def build_table(
     _name(sections)
     titles = dict.fromkeys(source.text("title") or source.text("name") for source in sources)
     return Table("; ".join(titles), sections, sources)
+
+
+def _mark_redefined_metrics(entries: Sequence[Entry], sources: Sequence[Source]) -> None:
+    """Scores are not comparable where one metric's name stands for other options or code."""
+    defined = {
+        source.path: {name: str(it.attrs.get("definition", ""))[:6] for name, it in source.variables("metric").items()}
+        for source in sources
+    }
+    uses = Counter(name for name, _ in {pair for metrics in defined.values() for pair in metrics.items()})
+    for entry in entries:
+        own = defined[entry.source.path]
+        entry.setting |= {f"{name} definition": definition for name, definition in own.items() if uses[name] > 1}
 
 
 def _section(entries: Sequence[Entry], chosen: Sequence[str] | None) -> Section:

@@ -12,8 +12,8 @@ import xarray as xr
 
 from ..execution.costs import Costs
 from ..formats import FORMAT_VERSION
-from ..hashing import canonical_json
-from ..plan.runs import Plan, Run
+from ..hashing import canonical_json, digest
+from ..plan.runs import EVALUATION_REVISION, Plan, Run
 from ..plan.state import RunState
 from .axes import UNPERTURBED, image_coordinates, perturbation_coordinates
 from .provenance import provenance
@@ -97,6 +97,7 @@ def _declare_metrics(filler: _Filler, plan: Plan, dimensions: Sequence[str]) -> 
             unit=getattr(metric, "unit", ""),
             digits=getattr(metric, "digits", 3),
             higher_is_better=int(metric.higher_is_better),
+            definition=digest([EVALUATION_REVISION, spec.fingerprint]),
         )
 
 

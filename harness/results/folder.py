@@ -1,9 +1,12 @@
 """Reads an output folder, which stands alone: no model, data or store is needed."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
@@ -14,6 +17,14 @@ from ..formats import require_readable
 
 CUBE_FILE = "results.nc"
 INDEX_FILE = "index.json"
+
+
+@contextmanager
+def _naming_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, ValueError, KeyError, TypeError, BadZipFile):
+        raise InputError(f"{path}: the file is damaged. Delete it, or run its suite again to write it anew.") from None
 
 
 @dataclass(frozen=True)
@@ -30,7 +41,7 @@ class Preview:
 
     def arrays(self) -> dict[str, np.ndarray]:
         """`input`, `truth` and `output`, of one size: uint8 images (H, W, C), or int16 class maps (H, W)."""
-        with np.load(self.file) as stored:
+        with _naming_damage(self.file), np.load(self.file) as stored:
             return dict(stored)
 
 
@@ -44,7 +55,8 @@ class Curve:
 
     def frame(self) -> pd.DataFrame:
         """Columns `step` and `loss`, and `val_METRIC` (NaN between validations) where there is validation data."""
-        return pd.read_csv(self.file)
+        with _naming_damage(self.file):
+            return pd.read_csv(self.file)
 
 
 @dataclass(frozen=True)
@@ -59,10 +71,8 @@ def load_results(folder: str | Path) -> xr.Dataset:
     path = Path(folder) / CUBE_FILE if Path(folder).is_dir() else Path(folder)
     if not path.is_file():
         raise InputError(f"{path}: there are no results here. `harness run` writes them to its --out folder.")
-    try:
+    with _naming_damage(path):
         cube = xr.load_dataset(path, engine="h5netcdf")
-    except (OSError, ValueError, KeyError) as error:
-        raise InputError(f"{path}: not a whole results file ({error}). Run its suite again.") from None
     require_readable(cube.attrs.get("format_version"), path)
     return cube
 
@@ -72,14 +82,12 @@ def read_folder(folder: Path) -> Results:
     cube = load_results(folder)
     if not (folder / INDEX_FILE).is_file():
         return Results(cube)
-    index = json.loads((folder / INDEX_FILE).read_bytes())
 
     def present(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
         located = [entry | {"file": (folder / entry["file"]).resolve()} for entry in entries]
         return [entry for entry in located if entry["file"].is_relative_to(folder.resolve()) and entry["file"].exists()]
 
-    return Results(
-        cube,
-        [Curve(**entry) for entry in present(index["curves"])],
-        [Preview(**entry) for entry in present(index["previews"])],
-    )
+    with _naming_damage(folder / INDEX_FILE):
+        index = json.loads((folder / INDEX_FILE).read_bytes())
+        curves = [Curve(**entry) for entry in present(index["curves"])]
+        return Results(cube, curves, [Preview(**entry) for entry in present(index["previews"])])

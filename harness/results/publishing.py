@@ -20,6 +20,7 @@ from ..hashing import canonical_json, digest
 from ..models.weights import MODEL_FILE, WEIGHTS_FILE
 from ..plan.runs import Plan, Run
 from ..plan.state import RunState
+from ..store.store import under
 from ..suite.suite import describe_point
 from .folder import CUBE_FILE, INDEX_FILE
 
@@ -90,14 +91,9 @@ class _Folder:
             record = self.plan.store.read("previews", key)
             for number, entry in enumerate(record.content["images"] if record else ()):
                 assert record is not None
-                name = f"previews/{record.checksum}-{number}.npz"
-                if not (self.out / name).exists():
-                    arrays: Any = {
-                        part: record.tensors[f"{number}.{part}"].numpy() for part in ("input", "truth", "output")
-                    }
-                    np.savez(content := io.BytesIO(), **arrays)
-                    write_bytes(self.out / name, content.getvalue())
-                self.index["files"].append(name)
+                arrays: Any = {name: tensor.numpy() for name, tensor in under(f"{number}.", record.tensors).items()}
+                np.savez(content := io.BytesIO(), **dict(sorted(arrays.items())))
+                name = self._write(f"previews/{record.checksum}-{number}.npz", content.getvalue())
                 self.index["previews"].append({"model": run.label, "point": run.point, **entry, "file": name})
 
     def _write(self, name: str, content: bytes) -> str:

@@ -90,6 +90,10 @@ class Store:
             return True
 
 
+def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
+
+
 def decode(encoded: bytes, path: Path) -> Record:
     try:
         tensors, text = {}, encoded

@@ -6,12 +6,14 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 from ..atomic import write_bytes, written_whole
 from ..errors import InputError
 from ..plan.runs import Plan
 from ..request import Request
 from ..suite.loading import budgets_of
+from ..suite.tables import Precision
 from .store import Damaged, Store, decode
 
 Entry = tuple[str, str]
@@ -33,7 +35,7 @@ def used_at_any_budget(request: Request) -> set[Entry]:
 
 def used_at_any_precision(request: Request) -> set[Entry]:
     """The store may hold work from other hardware, where `auto` meant the other precision."""
-    return {entry for each in ("float32", "bfloat16") for entry in _used_by(replace(request, precision=each).plan())}
+    return {entry for each in get_args(Precision) for entry in _used_by(replace(request, precision=each).plan())}
 
 
 def _used_by(plan: Plan) -> set[Entry]:

@@ -1,6 +1,7 @@
 """Lays budgets, sweep points, `--set` and a model's own `train` table over a suite's tables."""
 
 import json
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -51,9 +52,12 @@ def key_path(key: str) -> list[str]:
 
 def parse_override(text: str) -> tuple[list[str], Any]:
     """`KEY=VALUE`, where the value is TOML or else plain text."""
-    key, equals, value = text.partition("=")
-    if not equals:
+    parts = re.fullmatch(r"""((?:"[^"]*"|'[^']*'|[^="'])*)=(.*)""", text, re.DOTALL)
+    if not parts:
         raise InputError(f"--set {text!r}: should be KEY=VALUE, such as train.steps=100.")
+    key, value = parts.groups()
+    if key_path(key)[0] == "budget":
+        raise InputError(f"--set {text!r}: it is laid over the budget, so leave out budget.NAME. --budget chooses one.")
     try:
         (parsed,) = tomllib.loads(f"value = {value}").values()
     except (ValueError, RecursionError) as error:

@@ -11,6 +11,7 @@ from ..limits import MAX_BATCH, MAX_CROP, MAX_RUNS, MAX_STEPS
 from ..registry.options import options_of, validated
 
 T = TypeVar("T")
+Precision = Literal["float32", "bfloat16"]
 Count = Annotated[int, Field(ge=1, le=MAX_STEPS)]
 Side = Annotated[int, Field(ge=1, le=MAX_CROP)]
 Share = Annotated[float, Field(ge=0, lt=1)]
@@ -71,7 +72,7 @@ class Train:
     weight_decay: Annotated[float, Field(ge=0)] = 0.0
     warmup: Annotated[int, Field(ge=0, le=MAX_STEPS)] = 0
     fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    precision: Literal["auto", Precision] = "auto"
     validations: Annotated[int, Field(ge=1, le=10**4)] = 10
     select: Literal["last", "best"] = "last"
     patience: Count | None = None

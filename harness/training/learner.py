@@ -14,6 +14,7 @@ from ..devices import seed_everything
 from ..hashing import seed_from
 from ..plan.runs import Training
 from ..registry.spec import Spec
+from ..store.store import under
 
 OPTIMIZERS: Mapping[str, Callable[..., torch.optim.Optimizer]] = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}
 
@@ -99,10 +100,6 @@ class Learner:
 def lr_factor(index: int, steps: int, warmup: int) -> float:
     """A cosine from 1 to 0 over all steps, under a linear ramp for the first `warmup`."""
     return min(1, (index + 1) / (warmup + 1)) * (1 + math.cos(math.pi * index / steps)) / 2
-
-
-def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
 
 
 @lru_cache(maxsize=2)

@@ -12,8 +12,8 @@ from torch import Tensor
 from ..control import Control, Stopped
 from ..evaluation.scoring import Scorer
 from ..plan.runs import Training
-from ..store.store import Store
-from .learner import Learner, under
+from ..store.store import Store, under
+from .learner import Learner
 
 CURVE_POINTS = 100
 MOST_STEPS_PER_POINT = 100
