@@ -165,7 +165,7 @@ def untuned(device: torch.device) -> Iterator[Row]:
 
 @torch.no_grad()
 def huge(device: torch.device) -> Iterator[Row]:
-    """Plain M6 would need 30 GB, so it gets the easier task of 16 separate tiles. One cold pass each."""
+    """Plain M6 would need over 40 GB, so it gets the easier task of 16 separate tiles. One cold pass each."""
     x = torch.rand(1, 1, 2048, 2048, device=device)
     plain, tiles = PlainM6().to(device).eval(), [tile for band in x.split(512, 2) for tile in band.split(512, 3)]
     times = [seconds(work, device) for work in (lambda: list(map(plain, tiles)), partial(m6(device), x))]

@@ -21,15 +21,20 @@ _free: deque[np.ndarray] = deque()
 _lock = threading.RLock()
 
 
+def is_traced() -> bool:
+    """Whether operations are being recorded, as when they are counted."""
+    return bool(torch.jit.is_tracing())  # type: ignore[attr-defined, no-untyped-call]
+
+
 def allocate(like: Tensor, *shape: int) -> Tensor:
     """`like.new_empty(shape)`."""
     size = math.prod(shape) * like.element_size()
-    if not (like.is_cpu and LARGE_BYTES <= size < KEPT_BYTES) or torch.jit.is_tracing():
+    if not (like.is_cpu and LARGE_BYTES <= size < KEPT_BYTES) or is_traced():
         return like.new_empty(shape)
     block = _take(size + ALIGNMENT)
     loan = block[-block.ctypes.data % ALIGNMENT :][:size]
     weakref.finalize(loan, _keep, block)  # The tensor's storage holds the loan for as long as any view needs it.
-    return like.new_empty(0).set_(torch.from_numpy(loan).untyped_storage(), 0, shape)
+    return torch.from_numpy(loan).view(like.dtype).view(shape).detach()
 
 
 def allocate_channels_last(like: Tensor, batch: int, channels: int, height: int, width: int) -> Tensor:

@@ -41,12 +41,22 @@ class Backbone(nn.Module):
         config = self.net.pretrained_cfg
         self.window = config["input_size"][-1] if config.get("fixed_input_size") and not options else None
         self.multiple = self.window or max(self.net.feature_info.reduction())
-        # Two cells at least, or BatchNorm could not train on one small image.
-        self.least = self.window or max(2 * self.multiple, config.get("min_input_size", (0,))[-1])
         self.channels_last = getattr(self.net, "output_fmt", None) == "NHWC"
+        self.least = self.window or self._least_size(backbone, in_channels)
         # Saved with the weights, which are later loaded into a backbone that is not pretrained.
         self.mean = nn.Buffer(_per_channel(config["mean"] if pretrained else (0.0,), in_channels))
         self.std = nn.Buffer(_per_channel(config["std"] if pretrained else (1.0,), in_channels))
+
+    def _least_size(self, name: str, in_channels: int) -> int:
+        """The smallest image that leaves 2×2 cells, which BatchNorm needs to train on one image."""
+        for size in range(2 * self.multiple, 9 * self.multiple, self.multiple):
+            with suppress(RuntimeError, AssertionError), torch.no_grad():
+                if self.eval()._maps(torch.zeros(1, in_channels, size, size))[-1].shape[-1] > 1:
+                    self.train()
+                    return size
+        raise harness.InputError(
+            f"backbone = {name!r}: it accepts no square image up to {size} pixels. Choose another."
+        )
 
     def forward(self, x: Tensor) -> harness.Encoding:
         height, width = x.shape[2:]
@@ -90,7 +100,7 @@ def _download(name: str, in_channels: int, options: dict[str, bool]) -> Any:
     from huggingface_hub import hf_hub_download
 
     try:
-        repository = timm.models.get_pretrained_cfg(name).hf_hub_id  # type: ignore[union-attr]
+        repository = timm.models.get_pretrained_cfg(name).hf_hub_id
         file = hf_hub_download(repository, "model.safetensors", local_files_only=bool(os.getenv("HARNESS_OFFLINE")))
     except Exception as error:  # The hub's client raises many kinds.
         raise harness.Unavailable(

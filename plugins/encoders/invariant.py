@@ -58,7 +58,7 @@ class InvariantScattering(Scattering):
         if maps.is_contiguous():
             return rows @ maps @ columns.T
         pixels = maps.permute(0, 2, 3, 1)
-        return (columns @ (rows @ pixels.flatten(2)).unflatten(2, pixels.shape[2:])).permute(0, 3, 1, 2)
+        return torch.matmul(columns, (rows @ pixels.flatten(2)).unflatten(2, pixels.shape[2:])).permute(0, 3, 1, 2)
 
     def _enlarged(self, cells: Tensor, channels: Channels, image: Tensor) -> Iterator[Piece]:
         batch, _, height, width = image.shape

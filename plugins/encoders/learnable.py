@@ -31,7 +31,7 @@ class LearnableScattering(Scattering):
         return 2 * filters.wavelet_radius(self.J - 1, self.slant) + filters.gaussian_radius(self.J)
 
     def _morlet(self, j: int) -> Tensor:
-        width, frequency, slant = self.changes[:3, j].exp()
+        width, frequency, slant = self.changes[:3, j].exp().unbind()
         return slant[:, None, None] * filters.morlet(
             filters.wavelet_radius(j, self.slant),
             sigma=filters.width(j) * width,

@@ -16,7 +16,7 @@ class Channels(NamedTuple):
     runs: int = 1
     step: int = 1
 
-    def __call__(self, maps: Tensor) -> Tensor:
+    def of(self, maps: Tensor) -> Tensor:
         """These channels of (N, C, H, W), as a view (N, runs, length, H, W)."""
         span = maps.narrow(1, self.start, (self.runs - 1) * self.step + self.length)
         return span.unfold(1, self.length, self.step).movedim(-1, 2)

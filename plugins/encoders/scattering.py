@@ -118,7 +118,7 @@ class Scattering(nn.Module):
                             energies[images] += _energies(piece, range(height)[region[0]], region[1])
                         if collector:
                             channels = piece.channels._replace(start=piece.channels.start + colour * self.path_count)
-                            collector.add(piece.maps, images, channels, piece.rows)
+                            collector.add(piece.maps, images, channels.of, piece.rows)
         return [band.view(batch, -1, height, width) for band in bands], energies
 
     def _banks(self) -> list[tuple[Bank, Bank]]:

@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..memory import is_traced
 from .blocks import spans
 
 STOP_BAND = 4e-4
@@ -25,7 +26,7 @@ TILE_WIDTHS = range(16, 257, 16)
 def suits(maps: Tensor) -> bool:
     """The products rely on oneDNN's x86 kernels. Operation counts are those of the FFTs, on every machine."""
     quick = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    return quick and maps.is_cpu and maps.dtype == torch.float32 and not torch.jit.is_tracing()
+    return quick and maps.is_cpu and maps.dtype == torch.float32 and not is_traced()
 
 
 def tile_width(width: int, size: int) -> int:

@@ -1,5 +1,4 @@
 import torch
-
 from harness_plugins import memory
 
 COUNT = 1_500_000

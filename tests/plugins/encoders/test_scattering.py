@@ -4,9 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from harness_plugins.encoders import filters, scattering, tiled
 
 import harness
-from harness_plugins.encoders import filters, scattering, tiled
 
 plain_scatter = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "plain_m6.py"))["scatter"]
 
