@@ -45,8 +45,12 @@ def _take(size: int) -> np.ndarray:
     with _lock:
         blocks = [_free.popleft() for _ in range(len(_free))]
         best = min((block for block in blocks if size <= len(block) <= 3 * size), key=len, default=None)
+        if best is None:
+            # The new block replaces those that it has outgrown. Its spare room costs nothing until it is touched.
+            blocks = [block for block in blocks if not size / 3 <= len(block) < size]
+            best = np.empty(size + size // 8, np.uint8)
         _free.extend(block for block in blocks if block is not best)
-    return np.empty(size, np.uint8) if best is None else best
+    return best
 
 
 def _keep(block: np.ndarray) -> None:

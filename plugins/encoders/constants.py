@@ -8,7 +8,7 @@ from typing import ParamSpec, TypeVar, cast
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-KEPT_RESULTS = 24
+KEPT_RESULTS = 12
 
 
 def constant(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

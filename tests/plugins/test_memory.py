@@ -19,3 +19,10 @@ def test_kept_memory_is_bounded(monkeypatch):
     monkeypatch.setattr(memory, "_free", memory.deque())
     [memory.allocate(torch.ones(1), COUNT) for _ in range(5)]
     assert len(memory._free) == 2
+
+
+def test_outgrown_blocks_are_dropped(monkeypatch):
+    monkeypatch.setattr(memory, "_free", memory.deque())
+    for factor in (1, 2, 3):
+        memory.allocate(torch.ones(1), factor * COUNT)
+    assert len(memory._free) == 1
