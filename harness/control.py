@@ -1,7 +1,9 @@
 """How long work is told to stop, and how it tells where it stands."""
 
 import math
+import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -12,6 +14,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 PLAIN_LINE_SECONDS = 30
+PIPE_WIDTH = 150
 
 
 class Stopped(BaseException):
@@ -75,6 +78,11 @@ class Control:
                     self.say(f"{title}: {index + 1}/{total}, {duration(left)} left")
                     last_line = now
         self._pace = 0.0
+
+
+def standard_output(quiet: bool = False) -> Console:
+    """A log or a pipe has no width of its own, and a table reads best unbroken."""
+    return Console(quiet=quiet, width=None if sys.stdout.isatty() or "COLUMNS" in os.environ else PIPE_WIDTH)
 
 
 def duration(seconds: float) -> str:

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import xarray as xr
 from filelock import FileLock
-from rich.console import Console
 
 from .atomic import writable_folder
-from .control import Control, Stopped
+from .control import Control, Stopped, standard_output
 from .cost import hardware
 from .devices import choose_device
 from .errors import InputError
@@ -53,7 +52,7 @@ def run(
 
     The arguments are those of the command; `overrides` is `--set`. Bad input raises `InputError` before any work.
     """
-    control = Control(Console(quiet=quiet), _deadline(max_minutes))
+    control = Control(standard_output(quiet), _deadline(max_minutes))
     if not 1 <= jobs <= MAX_JOBS or (slurm and jobs > 1):
         raise InputError(f"--jobs {jobs}: should be from 1 to {MAX_JOBS}, and cannot go with --slurm.")
     cluster = read_cluster(Path(slurm)) if slurm else None

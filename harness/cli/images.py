@@ -30,10 +30,8 @@ def predict(
     plugins: options.Plugins = None,
 ) -> None:
     """Denoise or segment files. Writes PNG, or TIFF for float data."""
-    from rich.console import Console
-
     from ..atomic import writable_folder
-    from ..control import Control
+    from ..control import Control, standard_output
     from ..data.files import DataFiles
     from ..devices import choose_device
     from ..models.loading import load_with_task
@@ -44,7 +42,7 @@ def predict(
     stems, chosen = output_stems(inputs, out), choose_device(device)
     loaded = load_with_task(model, Registry(plugins or ()), DataFiles(data, options.ask), task, overrides or ())
     writable_folder(out, "--out")
-    problems = predict_files(*loaded, stems, chosen, Control(Console()))
+    problems = predict_files(*loaded, stems, chosen, Control(standard_output()))
     for problem in problems:
         print(f"error: {problem}", file=sys.stderr)
     print(f"Wrote {len(stems) - len(problems)} of {len(stems)} images to {out}")

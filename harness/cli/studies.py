@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from ..atomic import writable_folder
+from ..errors import InputError
 from . import options
 
 FAILED, UNFINISHED = 1, 3
@@ -28,6 +30,8 @@ def run(
     ] = False,
 ) -> None:
     """Train, score and profile a suite's models, print the table and write the report."""
+    if dry_run and slurm:
+        raise InputError("--dry-run measures this machine, so it cannot go with --slurm. Run it on a node.")
     if dry_run:
         return _show_plan(suite, budget, data, device, store, only, overrides, plugins, estimate=True)
     from ..running import run
@@ -48,12 +52,11 @@ def report(
     baseline: Annotated[str | None, typer.Option(metavar="LABEL", help="Take differences against this model.")] = None,
 ) -> None:
     """Rebuild tables and figures from stored results, several runs merged."""
-    from rich.console import Console
-
+    from ..control import standard_output
     from ..report import print_table, write_report
 
-    out = out or Path("results/report")
-    print_table(write_report(folders, out, models=only, metrics=metric, baseline=baseline), Console())
+    out = writable_folder(out or Path("results/report"), "--out")
+    print_table(write_report(folders, out, models=only, metrics=metric, baseline=baseline), standard_output())
     print(f"The report is in {out}")
 
 
@@ -107,8 +110,7 @@ def profile(
     plugins: options.Plugins = None,
 ) -> None:
     """Show parameters, operations, time and memory per model and part."""
-    from rich.console import Console
-
+    from ..control import standard_output
     from ..cost import hardware, profile_table
     from ..devices import choose_device
     from ..registry.registry import Registry
@@ -123,4 +125,4 @@ def profile(
         print(found.as_json(budget, hardware(chosen)))
     else:
         print(f"{loaded.title}: budget {budget}")
-        Console().print(profile_table(found.rows, found.input_size, hardware(chosen)))
+        standard_output().print(profile_table(found.rows, found.input_size, hardware(chosen)))

@@ -61,7 +61,7 @@ def prune(
     plugins: options.Plugins = None,
     yes: options.Yes = False,
 ) -> None:
-    """Delete damaged files, records of failures and cached images."""
+    """Delete damaged files, records of failures, cached images and measured costs."""
     from ..devices import choose_device
     from ..request import make_request
     from ..store import upkeep

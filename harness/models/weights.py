@@ -1,6 +1,7 @@
 """Weights that exist before a run: registered ones, trained models' folders, and bare checkpoint files."""
 
 import json
+import logging
 import pickle
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -59,7 +60,7 @@ def find_weights(written: Any, where: str, registry: Registry, base: Path) -> St
     if not registered and (
         path.is_dir() or (path.name in (WEIGHTS_FILE, MODEL_FILE) and path.with_name(MODEL_FILE).exists())
     ):
-        return _trained_model(path if path.is_dir() else path.parent)
+        return _trained_model(path if path.is_dir() else path.parent, registry)
     if not registered and path.is_file():
         return StoredWeights(path.name, path)
     try:
@@ -70,7 +71,7 @@ def find_weights(written: Any, where: str, registry: Registry, base: Path) -> St
     return StoredWeights(str(written), named.file, model, named.task, named.trained_on, convert=named.convert)
 
 
-def _trained_model(folder: Path) -> StoredWeights:
+def _trained_model(folder: Path, registry: Registry) -> StoredWeights:
     path = folder / MODEL_FILE
     if not (path.is_file() and (folder / WEIGHTS_FILE).is_file()):
         inner = sorted(
@@ -82,6 +83,10 @@ def _trained_model(folder: Path) -> StoredWeights:
         about = json.loads(path.read_bytes())
         require_readable(about.get("format_version"), path)
         details = about["model"], about["task"], about["trained_on"], about["seen"]
+        code = {(kind, name): version for kind, name, version in about["code"]}
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, AttributeError):
         raise InputError(f"{path}: the file is damaged. Run its suite again to write it anew.") from None
+    for (kind, name), version in code.items():
+        if any(plugin.name == name and plugin.code != version for plugin in registry.plugins(kind)):
+            logging.getLogger("harness").warning(f"{folder}: the code of the {kind} {name!r} changed after training.")
     return StoredWeights(f"{folder.parent.name}/{folder.name}", folder / WEIGHTS_FILE, *details)

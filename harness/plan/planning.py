@@ -86,7 +86,7 @@ class _Planner:
         choice = setting.models.get(label)
         run = Run(label, setting.point, 0, None, choice.spec if choice else setting.task, setting.task, "")
         if choice is None:
-            return replace(run, excuse=("left out", f"the {self.suite.budget} budget leaves it out"))
+            return replace(run, excuse=("left out", f"not part of the {self.suite.budget} budget"))
         try:
             weights = choice.weights
             content = (

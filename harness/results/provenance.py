@@ -17,15 +17,19 @@ def provenance(states: Sequence[RunState], plan: Plan) -> dict[str, str]:
     task = run.task.build(cache=plan.store.cache)
     recipe = _recipe(run, plan)
     learned = run.training and {**run.training.description, "seed": None, "training data": None}
-    notes = [*_weights_notes(run, plan), *(note for state in states for note in _run_notes(state))]
+    notes = [
+        getattr(run.model.plugin.target, "note", ""),
+        *_weights_notes(run, plan),
+        *(note for state in states for note in _run_notes(state)),
+    ]
     return {
         "origin": run.origin,
         "conditions": canonical_json({"task": run.task.name, **task.conditions}),
         "pooled": ",".join(task.pooled_metrics),
         "recipe": canonical_json(recipe) if recipe else "",
         "options": canonical_json(run.model.table) if run.origin else "",
-        "identity": digest([run.model.fingerprint, learned, recipe, run.weights_digest, run.origin or run.label]),
-        "note": "; ".join(dict.fromkeys(notes)),
+        "identity": digest([run.model.fingerprint, run.task.fingerprint, learned, recipe, run.weights_digest, run.origin or run.label]),
+        "note": "; ".join(dict.fromkeys(filter(None, notes))),
     }
 
 

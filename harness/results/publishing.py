@@ -72,6 +72,7 @@ class _Folder:
         about = {
             "format_version": FORMAT_VERSION,
             "model": run.model.table,
+            "code": [[spec.plugin.kind, spec.name, spec.plugin.code] for spec in run.model.walk()],
             "task": run.task.table,
             "train": asdict(training.train),
             "seed": run.seed,

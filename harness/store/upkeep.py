@@ -83,6 +83,6 @@ def prunable(store: Store, kept: set[Entry]) -> list[Path]:
     """All work but `kept`, and whatever can be made again without training."""
     if any(store.is_locked(key) for key in store.keys("locks")):
         raise InputError(f"{store.root}: runs are at work in this store. Prune it when they are done.")
-    leftovers = [path for name in ("damaged", "failures", "cache") for path in (store.root / name).rglob("*")]
+    leftovers = [path for name in ("damaged", "failures", "cache", "costs") for path in (store.root / name).rglob("*")]
     leftovers += store.root.glob("*/.partial-*")
     return sorted({store.path(*entry) for entry in everything(store) - kept} | {p for p in leftovers if p.is_file()})

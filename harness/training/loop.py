@@ -62,22 +62,27 @@ class _Loop:
         self.saved_at = self.counted_to = time.monotonic()
 
     def run(self) -> None:
-        steps, train, history = self.training.steps, self.training.train, self.history
+        history, patience = self.history, self.training.train.patience
         interval = float(os.environ.get("HARNESS_CHECKPOINT_SECONDS", 60))
-        steps_per_point = min(math.ceil(steps / CURVE_POINTS), MOST_STEPS_PER_POINT)
-        validated_at = {math.ceil(steps * (n + 1) / train.validations) for n in range(train.validations)}
-        validated_at = validated_at if self.training.val else set()
-        for index in self.control.counting(f"{self.title}: training", steps + 1, history.step):
-            # The step before is reviewed here, so that a stop within its validation resumes with that validation.
-            if self.losses and (index % steps_per_point == 0 or index == steps or index in validated_at):
-                self.add_point(index in validated_at)
-            if index == steps or (train.patience and history.validations_since_best >= train.patience):
+        for index in self.control.counting(f"{self.title}: training", self.training.steps, history.step):
+            # Before the step, so that a run that stopped within a validation resumes with that validation.
+            self.review()
+            if patience and history.validations_since_best >= patience:
                 break
             self.control.stop_if_due()
             if time.monotonic() - self.saved_at >= interval:
                 self.save_checkpoint()
             self.losses.append(self.learner.step(index))
             history.step = index + 1
+        self.review()
+
+    def review(self) -> None:
+        """Adds a point to the curve if one is due."""
+        step, steps, validations = self.history.step, self.training.steps, self.training.train.validations
+        validate = bool(self.training.val) and step * validations // steps > (step - 1) * validations // steps
+        steps_per_point = min(math.ceil(steps / CURVE_POINTS), MOST_STEPS_PER_POINT)
+        if self.losses and (validate or step == steps or step % steps_per_point == 0):
+            self.add_point(validate)
 
     def add_point(self, validate: bool) -> None:
         point = {"step": self.history.step, "loss": float(torch.stack(self.losses).mean())}

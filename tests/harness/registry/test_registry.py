@@ -51,11 +51,13 @@ def test_build_validates_options():
         harness.build("encoders", "scattering")
 
 
-def test_a_loose_plugin_runs_and_only_its_runs_are_redone_after_an_edit(run_tiny, stored, command):
+def test_a_loose_plugin_runs_and_only_its_runs_are_redone_after_an_edit(run_tiny, stored, command, caplog):
     Path("blur.py").write_text(BLUR)
     first, before = run_tiny(MINE, plugins=["blur.py"]), stored("trainings")
     assert (first.status == "done").all()
     Path("blur.py").write_text(BLUR.replace("level + 3", "level + 5"))
+    harness.load_model("out/models/mine/seed-0", plugins=["blur.py"])
+    assert "the code of the encoder 'blur' changed after training" in caplog.text
     told = command("status", "suite.toml", "--set", MINE, "--plugin", "blur.py").out
     assert "the code of model.encoder changed" in told
     second, after = run_tiny(MINE, plugins=["blur.py"]), stored("trainings")
