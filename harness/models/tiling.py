@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..contracts.networks import output_of
 
-TILE = 512
+TILE = 700
 GUESSED_HALO, GUESSED_STRIDE, BLEND = 96, 32, 16
 """For a model that does not state its `halo`. Its tiles overlap by twice `BLEND` and fade into each other."""
 
