@@ -1,5 +1,6 @@
 """The command line. Commands hold no logic, and import what they need when they run."""
 
+import io
 import logging
 import sys
 
@@ -25,6 +26,8 @@ app.add_typer(upkeep.store_app, name="store")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A log in a narrow encoding must not end a run.
     logging.getLogger("harness").addHandler(logging.StreamHandler())
     try:
         app(prog_name="harness")

@@ -28,7 +28,9 @@ def provenance(states: Sequence[RunState], plan: Plan) -> dict[str, str]:
         "pooled": ",".join(task.pooled_metrics),
         "recipe": canonical_json(recipe) if recipe else "",
         "options": canonical_json(run.model.table) if run.origin else "",
-        "identity": digest([run.model.fingerprint, run.task.fingerprint, learned, recipe, run.weights_digest, run.origin or run.label]),
+        "identity": digest(
+            [run.model.fingerprint, run.task.fingerprint, learned, recipe, run.weights_digest, run.origin or run.label]
+        ),
         "note": "; ".join(dict.fromkeys(filter(None, notes))),
     }
 

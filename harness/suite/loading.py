@@ -38,11 +38,11 @@ def load_suite(
     with problems.gathering(f"{path}: "):
         suite = _validate(path, written, registry, budget, overrides, only)
     problems.raise_if_any()
-    # The others too, so that a typo does not wait for the day its budget is used.
+    # The others too, so that a typo does not wait for the day its budget is used. Overrides suit only this one.
     for other in budgets_of(written):
-        if other != budget:
+        if other != budget and not overrides:
             with problems.gathering(f"{path}: with the budget {other}: "):
-                _validate(path, written, registry, other, overrides, (), most_points=1)
+                _validate(path, written, registry, other, (), (), most_points=1)
     problems.raise_if_any()
     return suite
 

@@ -1,5 +1,8 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -232,3 +235,9 @@ def test_a_gpu_gives_the_scores_of_the_cpu(run_tiny):
     reused = "models.old.weights=out/models/net/seed-0"
     on_cpu, on_gpu = (run_tiny(reused, only=["old"], device=it, store=it, out=f"out-{it}") for it in ("cpu", "cuda"))
     xr.testing.assert_allclose(on_cpu.psnr, on_gpu.psnr, atol=1e-3)
+
+
+def test_an_ascii_log_does_not_end_a_run(tiny_suite):
+    arguments = [sys.executable, "-m", "harness", "run", tiny_suite, "--only=identity", "--set=title=σ"]
+    ended = subprocess.run(arguments, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True)
+    assert (ended.returncode, ended.stdout[:6]) == (0, rb"\u03c3")

@@ -113,6 +113,7 @@ def test_paths_are_relative_to_the_suite_but_to_the_working_folder_in_set(tiny_s
     [
         ("title = 'é'".encode("cp1252"), "not UTF-8"),
         ("a = 1".encode("utf-16"), "not UTF-8"),
+        ("a = 1\nb =\u00a02".encode(), r"line 2.*'b =.xa02'"),
         (rb'p = "C:\data"', "single quotes"),
     ],
 )
