@@ -18,6 +18,8 @@ from ..models.tiling import apply_tiled
 
 PLAUSIBLE_FLOATS = (-2, 3)
 """[0, 1] with room for heavy noise."""
+# Left to itself, OpenCV 4 stores float colour in a lossy encoding.
+_ENCODER_OPTIONS = {".png": [], ".tif": [cv2.IMWRITE_TIFF_COMPRESSION, cv2.IMWRITE_TIFF_COMPRESSION_NONE]}
 _STORED_TYPES = {255: np.uint8, 65535: np.uint16}
 
 
@@ -35,7 +37,7 @@ def predict_files(
             cause = describe_exception(error)
             problems.append(cause if str(path) in cause else f"{path}: {cause}")
             continue
-        write_bytes(Path(f"{stems[path]}{suffix}"), cv2.imencode(suffix, pixels)[1].tobytes())
+        write_bytes(Path(f"{stems[path]}{suffix}"), cv2.imencode(suffix, pixels, _ENCODER_OPTIONS[suffix])[1].tobytes())
     return problems
 
 

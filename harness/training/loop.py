@@ -39,9 +39,10 @@ def train(training: Training, store: Store, device: torch.device, control: Contr
     except Stopped:
         loop.save_checkpoint()
         raise
+    except FloatingPointError:
+        store.remove("checkpoints", training.key)  # It may hold NaN already, which would doom every later try.
+        raise
     weights = loop.best or loop.learner.model.state_dict()
-    if not all(tensor.isfinite().all() for tensor in loop.learner.model.parameters()):
-        raise FloatingPointError("the weights became NaN or infinite in the last step. Try a lower train.lr")
     store.write("trainings", training.key, loop.summary() | {"description": training.description}, weights)
     store.remove("checkpoints", training.key)
 
@@ -75,6 +76,8 @@ class _Loop:
             self.losses.append(self.learner.step(index))
             history.step = index + 1
         self.review()
+        if not all(tensor.isfinite().all() for tensor in self.learner.model.parameters()):
+            raise FloatingPointError("the weights became NaN or infinite in the last step. Try a lower train.lr")
 
     def review(self) -> None:
         """Adds a point to the curve if one is due."""
