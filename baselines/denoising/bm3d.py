@@ -9,9 +9,9 @@ import harness
 from .common import needing_extra, padded_to_size, require_image_to_image
 
 PATCH = 8
-# A CPU is fastest while the candidates of a chunk (0.4 MB per group) stay in its cache. A GPU needs many at once.
-GROUPS_PER_CHUNK_ON_CPU = 8
-GROUPS_PER_CHUNK_ON_GPU = 1024
+# A CPU is fastest while the candidates of a chunk (0.4 MB per group) stay in its cache. A GPU needs many at once,
+# and so does the operation counter, whose trace grows with every chunk.
+SMALL_CHUNK, LARGE_CHUNK = 8, 512
 OPPONENT_COLOURS = ((1.0, 1.0, 1.0), (1.0, 0.0, -1.0), (1.0, -2.0, 1.0))
 
 
@@ -44,7 +44,8 @@ class BM3D(nn.Module):
     @torch.no_grad()
     def forward(self, x: Tensor) -> Tensor:
         height, width = x.shape[-2:]
-        self.filter.chunk_size = GROUPS_PER_CHUNK_ON_GPU if x.is_cuda else GROUPS_PER_CHUNK_ON_CPU
+        traced = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
+        self.filter.chunk_size = LARGE_CHUNK if x.is_cuda or traced else SMALL_CHUNK
         # Once glibc has freed a block this large, it keeps each chunk's memory for the next. That halves the time.
         torch.empty(30 * 2**20, dtype=torch.uint8)
         with torch.autocast(x.device.type, enabled=False):

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import sys
 
 import typer
@@ -26,6 +27,9 @@ app.add_typer(upkeep.store_app, name="store")
 
 
 def main() -> None:
+    # Without huge pages, page faults take half the time of a network like DnCNN on a CPU. torch reads this once.
+    if sys.platform == "linux":
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A log in a narrow encoding must not end a run.
     logging.getLogger("harness").addHandler(logging.StreamHandler())

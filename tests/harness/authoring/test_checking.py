@@ -35,7 +35,7 @@ def test_every_built_in_keeps_its_contract(name, write_photos):
     findings = harness.check(name, **SMALL.get(name, {}))
     if all(finding.outcome == "skipped" for finding in findings):
         pytest.skip(findings[0].detail)
-    assert not any("INCOMPLETE" in finding.detail for finding in findings) or name == "model:bm3d"
+    assert not any("INCOMPLETE" in finding.detail for finding in findings)
 
 
 ENCODER = """
