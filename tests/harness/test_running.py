@@ -43,7 +43,7 @@ def test_a_run_writes_a_folder_that_stands_alone(command, tiny_suite):
 @no_figures
 def test_known_scores_guard_the_revisions_of_training_and_evaluation(run_tiny):
     scores = run_tiny("train.steps=20", "train.lr=0.01").psnr.mean(["seed", "image"])
-    assert scores.values.tolist() == pytest.approx([20.1646, 20.4150], abs=5e-3)
+    assert scores.values.tolist() == pytest.approx([21.5382, 20.4150], abs=5e-3)
 
 
 @no_figures

@@ -23,7 +23,9 @@ def gaps(model, x, tile):
 @seeded
 @given(st.integers(1, 90), st.integers(1, 90), st.integers(4, 40))
 def test_tiles_equal_the_whole_image_at_any_size(height, width, tile):
-    assert gaps(build("dncnn", depth=4, width=4), torch.rand(1, height, width), tile).max() < 1e-5
+    model = build("dncnn", depth=4, width=4)
+    model.model[-1].weight.normal_(0, 0.1)
+    assert gaps(model, torch.rand(1, height, width), tile).max() < 1e-5
 
 
 @seeded
