@@ -6,7 +6,9 @@ from torch.nn import functional
 
 import harness
 
-from .common import needing_extra, padded_to_size, require_image_to_image
+from ..extras import needing_extra
+from ..padding import padded
+from .common import require_image_to_image
 
 PATCH = 8
 # A CPU is fastest while the candidates of a chunk (0.4 MB per group) stay in its cache. A GPU needs many at once,
@@ -49,7 +51,7 @@ class BM3D(nn.Module):
         # Once glibc has freed a block this large, it keeps each chunk's memory for the next. That halves the time.
         torch.empty(30 * 2**20, dtype=torch.uint8)
         with torch.autocast(x.device.type, enabled=False):
-            x = padded_to_size(x.float(), PATCH)
+            x = padded(x.float(), smallest=PATCH)
             filtered = self.filter(torch.einsum("oc,nchw->nohw", self.colours, x), self.sigma)
             output = torch.einsum("oc,nohw->nchw", self.colours, filtered)
         return output[..., :height, :width]

@@ -8,7 +8,9 @@ from torch import Tensor, nn
 
 import harness
 
-from .common import adopt_published, needing_extra, padded_to_multiple
+from ..extras import needing_extra
+from ..padding import padded
+from .common import adopt_published
 
 RELEASE = "https://github.com/cszn/KAIR/releases/download/v1.0"
 
@@ -38,8 +40,8 @@ class DRUNet(nn.Module):
         self.halo = 44 * blocks + 2 * self.stride
 
     def forward(self, x: Tensor) -> Tensor:
-        padded = padded_to_multiple(x, self.stride)
-        output: Tensor = self.network(torch.cat([padded, torch.full_like(padded[:, :1], self.sigma)], 1))
+        image = padded(x, self.stride)
+        output: Tensor = self.network(torch.cat([image, torch.full_like(image[:, :1], self.sigma)], 1))
         return output[..., : x.shape[-2], : x.shape[-1]]
 
 

@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.parametrizations import spectral_norm
 
-from .common import padded_to_multiple, require_image_to_image
+from ..padding import padded
+from .common import require_image_to_image
 
 LEVELS = 3
 
@@ -105,7 +106,7 @@ class DSWN(nn.Module):
         self.image = Branch(2 * width, out_channels)
 
     def forward(self, x: Tensor) -> Tensor:
-        pyramid = [padded_to_multiple(x, self.stride)]
+        pyramid = [padded(x, self.stride)]
         for _ in range(LEVELS):
             pyramid.append(haar_analysis(pyramid[-1]))
         features, *finer = [stem(level) for stem, level in zip(self.stems, pyramid, strict=True)][::-1]

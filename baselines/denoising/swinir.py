@@ -9,7 +9,9 @@ from torch import Tensor, nn
 
 import harness
 
-from .common import adopt_published, needing_extra, padded_to_size, require_image_to_image
+from ..extras import needing_extra
+from ..padding import padded
+from .common import adopt_published, require_image_to_image
 
 RELEASE = "https://github.com/JingyunLiang/SwinIR/releases/download/v0.0"
 WINDOW_MASK = "attn_mask"
@@ -55,7 +57,7 @@ class SwinIR(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         # The network reflects an image out to whole windows, which needs one window to start from.
-        output: Tensor = self.network(padded_to_size(x, self.stride))
+        output: Tensor = self.network(padded(x, smallest=self.stride))
         return output[..., : x.shape[-2], : x.shape[-1]]
 
 

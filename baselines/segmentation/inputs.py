@@ -6,13 +6,12 @@ from statistics import fmean
 import torch
 from torch import Tensor, nn
 
+from ..padding import padded
 
-def padded(x: Tensor, multiple: int, smallest: int = 1) -> Tensor:
-    """Repeats the last row and column until each side is a multiple of `multiple`, and at least `smallest`."""
-    sides = [max(side, smallest) for side in x.shape[-2:]]
-    bottom, right = (side + -side % multiple - now for side, now in zip(sides, x.shape[-2:], strict=True))
-    x = nn.functional.pad(x, (0, right, 0, bottom), mode="replicate") if bottom or right else x
-    return x.contiguous(memory_format=torch.channels_last)  # Convolutions keep this layout, and are faster in it.
+
+def fitted(x: Tensor, multiple: int, smallest: int = 1) -> Tensor:
+    """Padded, and channels-last: convolutions keep that layout, and are faster in it."""
+    return padded(x, multiple, smallest).contiguous(memory_format=torch.channels_last)
 
 
 class Standardise(nn.Module):

@@ -7,7 +7,8 @@ from torch import Tensor, nn
 
 import harness
 
-from .inputs import padded
+from ..extras import needing_extra
+from .inputs import fitted
 
 WIDEST = 512
 
@@ -28,10 +29,8 @@ class NnUNet(nn.Module):
         width: Annotated[int, Field(ge=1, le=128)] = 32,
         stages: Annotated[int, Field(ge=3, le=8)] = 7,
     ) -> None:
-        try:
+        with needing_extra("nnunet", "monai"):
             from monai.networks.nets import DynUNet
-        except ImportError as error:
-            raise harness.Unavailable('nnunet needs MONAI. Run `pip install ".[monai]"` in the checkout.') from error
 
         super().__init__()
         network = DynUNet(
@@ -51,7 +50,7 @@ class NnUNet(nn.Module):
     def detailed(self, x: Tensor) -> harness.Prediction:
         height, width = x.shape[-2:]
         stride = 2 ** len(self.up)
-        x = padded(x, stride, smallest=2 * stride)  # Instance normalisation needs more than one pixel.
+        x = fitted(x, stride, smallest=2 * stride)  # Instance normalisation needs more than one pixel.
         skips = []
         for block in self.down:
             x = block(x)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 import harness
 
-from .inputs import Standardise, padded
+from .inputs import Standardise, fitted
 from .pretrained import configuration, weights_file
 
 Architecture = Literal[
@@ -82,7 +82,7 @@ class Smp(nn.Module):
         seen = self.standardise(x)
         if self.only_size:
             return _resized(self.network(_resized(seen, self.only_size)), (height, width))
-        seen = padded(seen, 32, self.smallest)
+        seen = fitted(seen, 32, self.smallest)
         output = _resized(self.network(seen), tuple(seen.shape[-2:]))[..., :height, :width]
         return x + output if self.residual else output
 

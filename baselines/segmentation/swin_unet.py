@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 import harness
 
-from .inputs import Standardise, padded
+from .inputs import Standardise, fitted
 from .pretrained import configuration, weights_file
 
 SWIN_TINY = "swin_tiny_patch4_window7_224.ms_in1k"
@@ -76,7 +76,7 @@ class SwinUNet(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        tokens = self.embed(padded(self.standardise(x), 32))
+        tokens = self.embed(fitted(self.standardise(x), 32))
         skips = []
         for stage in self.down:
             tokens = stage(tokens)
