@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from ..control import Control
+from ..cost import REVISION, count, hardware, measure
 from ..devices import full_float32
 from ..hashing import digest
 from ..plan.runs import Plan, Run
@@ -15,9 +16,7 @@ from ..registry.options import INITIALISATION
 class Costs:
     """Counts are kept per model. Latencies are kept per suite and hardware, so that they were taken side by side."""
 
-    def __init__(self, plan: Plan, hardware: str) -> None:
-        from ..cost import REVISION
-
+    def __init__(self, plan: Plan, timed_on: str) -> None:
         self.plan, self.size = plan, plan.suite.top.profile_size
         self._keys: dict[tuple[Any, Any], str] = {}
         self.models: dict[str, Run] = {}
@@ -26,7 +25,7 @@ class Costs:
                 key = digest([REVISION, run.model.fingerprint, self._arguments(run), self.size])
                 self._keys[run.model, run.task] = key
                 self.models.setdefault(key, run)
-        self.timings_key = digest([sorted(self.models), hardware])
+        self.timings_key = digest([sorted(self.models), timed_on])
 
     def _arguments(self, run: Run) -> dict[str, Any]:
         return dict(run.task.build(cache=self.plan.store.cache).model_arguments)
@@ -47,8 +46,6 @@ class Costs:
         return timings
 
     def measure_missing(self, device: torch.device, control: Control) -> None:
-        from ..cost import count, hardware, measure
-
         store, timed = self.plan.store, self.stored_timings()
         timings: dict[str, Any] = {}
         for key, run in self.models.items():
@@ -60,8 +57,9 @@ class Costs:
                 model, example = self.subject(run, device)
                 if not counted:
                     store.write("costs", key, asdict(count(model, example)))
-                with full_float32():
-                    timings[key] = asdict(measure(model, example))
+                if not timed:
+                    with full_float32():
+                        timings[key] = asdict(measure(model, example))
             except OSError:
                 raise
             except Exception as error:

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from ..errors import InputError, Problems, suggestion
-from ..results.folder import read_folder
+from ..results.folder import UNPERTURBED, read_folder
 from .baselines import answers_to, assign_baselines, assign_references
-from .entries import UNPERTURBED, Entry, Source, entries_of
+from .entries import Entry, Source, entries_of
 from .merging import comparable, merged
 from .rows import reported_rows, rows_of
 from .scoring import compare_rows, summarise

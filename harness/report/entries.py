@@ -12,10 +12,9 @@ import numpy as np
 import xarray as xr
 
 from ..hashing import digest
-from ..results.folder import Curve, Preview, Results
+from ..results.folder import UNPERTURBED, Curve, Preview, Results
 from .statistics import Floats
 
-UNPERTURBED = "none"
 COSTS = ("parameters", "macs", "macs_learned", "macs_fixed", "latency", "memory")
 _MOST_TELLING_FIRST = ("failed", "not run", "pending", "left out")
 

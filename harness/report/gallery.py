@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image
 
-from .entries import UNPERTURBED
+from ..results.folder import UNPERTURBED
 from .table import Row, Section
 
 FULL_ERROR = 50

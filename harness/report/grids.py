@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from ..results.folder import UNPERTURBED
 from . import captions
 from .cells import COST_COLUMNS, Cell, Column, change_cell, measurement_cell, metric_columns, score_cell
-from .entries import UNPERTURBED
 from .table import Group, Metric, Perturbation, Row, Section, plain
 
 MOST_LEFT_OUT_ROWS = 4

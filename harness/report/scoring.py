@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .entries import UNPERTURBED, Entry
+from ..results.folder import UNPERTURBED
+from .entries import Entry
 from .statistics import Difference, Floats, Scores, best_of, difference, holm
 from .table import Metric, Result, Row, Section
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from .entries import UNPERTURBED, Entry, Source
+from ..results.folder import UNPERTURBED
+from .entries import Entry, Source
 from .statistics import Difference, Scores
 
 

@@ -4,8 +4,7 @@ from typing import Any
 
 from ..data.survey import Image
 from ..plan.runs import Plan
-
-UNPERTURBED = "none"
+from .folder import UNPERTURBED
 
 
 def image_coordinates(plan: Plan) -> dict[str, list[str]]:

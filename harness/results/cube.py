@@ -15,7 +15,8 @@ from ..formats import FORMAT_VERSION
 from ..hashing import canonical_json, digest
 from ..plan.runs import EVALUATION_REVISION, Plan, Run
 from ..plan.state import RunState
-from .axes import UNPERTURBED, image_coordinates, perturbation_coordinates
+from .axes import image_coordinates, perturbation_coordinates
+from .folder import UNPERTURBED
 from .provenance import provenance
 
 LIBRARIES = ("scattering-harness", "torch", "numpy", "kymatio", "timm", "segmentation-models-pytorch", "fvcore")

@@ -17,6 +17,7 @@ from ..formats import require_readable
 
 CUBE_FILE = "results.nc"
 INDEX_FILE = "index.json"
+UNPERTURBED = "none"
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from ..entries import UNPERTURBED
+from ...results.folder import UNPERTURBED
 from ..table import Result, Row, Section, Table, plain
 from .canvas import Drawing, add_legend, panels, wrapped
 from .style import Style

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from ...results.folder import UNPERTURBED
 from .. import captions
-from ..entries import UNPERTURBED
 from ..numbers import printable
 from ..table import Group, Result, Row, Section, Table
 
