@@ -68,7 +68,7 @@ class Train:
     steps: Count | None = None
     epochs: Annotated[float, Field(gt=0, le=10**6)] | None = None
     crop: Side | None = None
-    optimizer: Literal["adam", "adamw"] = "adam"
+    optimizer: Literal["adam", "adamw", "muon"] = "adam"
     weight_decay: Annotated[float, Field(ge=0)] = 0.0
     warmup: Annotated[int, Field(ge=0, le=MAX_STEPS)] = 0
     fraction: Annotated[float, Field(gt=0, le=1)] = 1.0

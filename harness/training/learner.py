@@ -1,7 +1,7 @@
 """A model with its losses and optimiser. All chance in a step comes from the seed and the step's number."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,7 @@ from ..hashing import seed_from
 from ..plan.runs import Training
 from ..registry.spec import Spec
 from ..store.store import under
-
-OPTIMIZERS: Mapping[str, Callable[..., torch.optim.Optimizer]] = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}
+from .optimizers import Optimizer
 
 
 class Learner:
@@ -38,9 +37,7 @@ class Learner:
         owners = {name: loss for name, (_, loss) in self.terms.items() if isinstance(loss, nn.Module)}
         self.trained = nn.ModuleDict({"model": self.model, "losses": nn.ModuleList(owners.values())}).train()
         parameters = [parameter for parameter in self.trained.parameters() if parameter.requires_grad]
-        fused = all(parameter.is_floating_point() for parameter in parameters)
-        train = training.train
-        self.optimizer = OPTIMIZERS[train.optimizer](parameters, train.lr, weight_decay=train.weight_decay, fused=fused)
+        self.optimizer = Optimizer(parameters, training.train)
         self.inert: set[str] = set(self.terms)
         """The loss terms that have reached no parameter so far."""
 
@@ -68,10 +65,7 @@ class Learner:
                 f"no term of the loss ({', '.join(values)}) reaches a parameter, so nothing can be learned"
             )
         total.backward()
-        for group in self.optimizer.param_groups:
-            group["lr"] = train.lr * lr_factor(index, self.training.steps, train.warmup)
-        self.optimizer.step()
-        self.optimizer.zero_grad()
+        self.optimizer.step(train.lr * lr_factor(index, self.training.steps, train.warmup))
         return total.detach()
 
     def _positions(self, index: int) -> list[int]:
@@ -81,20 +75,11 @@ class Learner:
         return [_epoch_order(self.training.seed, epoch, count)[place] for epoch, place in places]
 
     def state(self) -> dict[str, Tensor]:
-        moments = self.optimizer.state_dict()["state"]
-        flat = {f"optimizer.{index}.{name}": value for index, each in moments.items() for name, value in each.items()}
-        return self.trained.state_dict(prefix="trained.") | flat
+        return self.trained.state_dict(prefix="trained.") | self.optimizer.state()
 
     def restore(self, tensors: Mapping[str, Tensor]) -> None:
         self.trained.load_state_dict(under("trained.", tensors))
-        moments: dict[int, dict[str, Tensor]] = {}
-        for key, value in under("optimizer.", tensors).items():
-            index, name = key.split(".")
-            parameter = self.optimizer.param_groups[0]["params"][int(index)]
-            # The fused optimiser walks memory in order, so moments need the layout of their parameter.
-            laid_out = torch.empty_like(parameter).copy_(value) if value.ndim else value.clone()
-            moments.setdefault(int(index), {})[name] = laid_out
-        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+        self.optimizer.restore(tensors)
 
 
 def lr_factor(index: int, steps: int, warmup: int) -> float:
