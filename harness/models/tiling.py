@@ -29,15 +29,19 @@ def tiles_exactly(model: Any) -> bool:
     return getattr(model, "halo", None) is not None
 
 
-def apply_whole(model: Any, image: Tensor, device: torch.device, **shared: Tensor) -> Tensor:
-    """From (C, H, W) to (C', H, W), both on the CPU."""
+def apply_batch(model: Any, images: Tensor, device: torch.device, **shared: Tensor) -> Tensor:
+    """From (N, C, H, W) to (N, C', H, W), both on the CPU."""
     # A copy, so that a model that works in place cannot change what the next one is given.
-    output = output_of(model(image[None].to(device, copy=True), **shared))
-    if output.shape[-2:] != image.shape[-2:] or output.ndim != 4:
-        raise ValueError(f"the model turned {(1, *image.shape)} into {tuple(output.shape)}; it must keep the size")
+    output = output_of(model(images.to(device, copy=True), **shared))
+    if output.shape[-2:] != images.shape[-2:] or output.ndim != 4:
+        raise ValueError(f"the model turned {tuple(images.shape)} into {tuple(output.shape)}; it must keep the size")
     if not output.isfinite().all():
         raise FloatingPointError("the model's output holds NaN or infinity")
-    return output[0].float().cpu()
+    return output.float().cpu()
+
+
+def apply_whole(model: Any, image: Tensor, device: torch.device, **shared: Tensor) -> Tensor:
+    return apply_batch(model, image[None], device, **shared)[0]
 
 
 def apply_tiled(model: Any, image: Tensor, device: torch.device, tile: int = TILE) -> Tensor:

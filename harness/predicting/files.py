@@ -1,6 +1,7 @@
-"""Reads, processes and writes one file after another."""
+"""Reads, processes and writes files, the small ones several at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import cv2
@@ -11,10 +12,9 @@ from torch import Tensor
 from ..atomic import write_bytes
 from ..contracts.experiments import Task
 from ..control import Control
-from ..data.images import decode, read_image
-from ..devices import full_float32, seed_everything
+from ..data.images import Picture, decode, read_image
 from ..errors import InputError, describe_exception
-from ..models.tiling import apply_tiled
+from .batching import BATCH_PIXELS, predict_images
 
 PLAUSIBLE_FLOATS = (-2, 3)
 """[0, 1] with room for heavy noise."""
@@ -27,28 +27,50 @@ def predict_files(
     model: torch.nn.Module, task: Task, stems: Mapping[Path, Path], device: torch.device, control: Control
 ) -> list[str]:
     """Goes on past a bad file. Returns what went wrong."""
-    problems, paths = [], list(stems)
+    problems: dict[Path, str] = {}
+    paths, held = list(stems), dict[Path, Picture]()
     model.to(device)
-    for index in control.counting("predicting", len(paths)):
-        path = paths[index]
+
+    @contextmanager
+    def noting_failure(path: Path) -> Iterator[None]:
         try:
-            suffix, pixels = _predict(model, task, path, device)
+            yield
         except Exception as error:
             cause = describe_exception(error)
-            problems.append(cause if str(path) in cause else f"{path}: {cause}")
-            continue
-        write_bytes(Path(f"{stems[path]}{suffix}"), cv2.imencode(suffix, pixels, _ENCODER_OPTIONS[suffix])[1].tobytes())
-    return problems
+            problems[path] = cause if str(path) in cause else f"{path}: {cause}"
+
+    def finish(pictures: Mapping[Path, Picture]) -> None:
+        results: dict[Path, Tensor] = {}
+        if len(pictures) > 1:
+            with suppress(Exception):  # One by one, the file at fault will show.
+                images = [picture.pixels for picture in pictures.values()]
+                results = dict(zip(pictures, predict_images(model, task, images, device), strict=True))
+        for path, picture in pictures.items():
+            with noting_failure(path):
+                result = results[path] if results else predict_images(model, task, [picture.pixels], device)[0]
+                suffix, pixels = _stored_form(result, picture, path, task)
+            if path not in problems:
+                content = cv2.imencode(suffix, pixels, _ENCODER_OPTIONS[suffix])[1].tobytes()
+                write_bytes(Path(f"{stems[path]}{suffix}"), content)
+
+    for index in control.counting("predicting", len(paths)):
+        with noting_failure(paths[index]):
+            held[paths[index]] = _read(paths[index])
+        if index + 1 == len(paths) or sum(picture.pixels[0].numel() for picture in held.values()) >= BATCH_PIXELS:
+            finish(held)
+            held = {}
+    return [problems[path] for path in paths if path in problems]
 
 
-def _predict(model: torch.nn.Module, task: Task, path: Path, device: torch.device) -> tuple[str, np.ndarray]:
+def _read(path: Path) -> Picture:
     picture = read_image(path)
     low, high = picture.pixels.aminmax()
     if low < PLAUSIBLE_FLOATS[0] or high > PLAUSIBLE_FLOATS[1]:
         raise InputError(f"{path}: its values run from {low:g} to {high:g}. Scale float images to [0, 1].")
-    seed_everything(0, device)
-    with torch.no_grad(), full_float32():
-        result = task.predict(lambda image: apply_tiled(model, image, device), picture.pixels)
+    return picture
+
+
+def _stored_form(result: Tensor, picture: Picture, path: Path, task: Task) -> tuple[str, np.ndarray]:
     if not result.is_floating_point():
         return ".png", _class_map(result, task.model_arguments["out_channels"])
     stored_type = _STORED_TYPES.get(picture.levels or 0)
