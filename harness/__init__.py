@@ -18,6 +18,7 @@ _HOMES = {
     "registry.registry": ("Registry", "build"),
     "contracts.networks": (
         "Encoder", "Encoding", "Gate", "Loss", "Model", "Prediction", "Skip", "Weights", "prediction_of",
+        "require_image_to_image",
     ),
     "contracts.experiments": (
         "Batches", "Case", "Dataset", "Measurement", "Metric", "Perturbation", "Perturbed", "Sample", "Task",
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from .contracts.networks import Skip as Skip
     from .contracts.networks import Weights as Weights
     from .contracts.networks import prediction_of as prediction_of
+    from .contracts.networks import require_image_to_image as require_image_to_image
     from .data.files import DataFiles as DataFiles
     from .data.files import RemoteFile as RemoteFile
     from .data.images import IMAGE_SUFFIXES as IMAGE_SUFFIXES

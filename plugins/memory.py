@@ -41,6 +41,11 @@ def allocate_channels_last(like: Tensor, batch: int, channels: int, height: int,
     return allocate(like, batch, height, width, channels).permute(0, 3, 1, 2).detach()
 
 
+def channels_last(maps: Tensor) -> Tensor:
+    """Unlike `contiguous`, this also sets the strides of axes of length one, which decide the output's layout."""
+    return torch.empty_like(maps, memory_format=torch.channels_last).copy_(maps)
+
+
 def _take(size: int) -> np.ndarray:
     with _lock:
         blocks = [_free.popleft() for _ in range(len(_free))]

@@ -8,7 +8,6 @@ import harness
 
 from ..extras import needing_extra
 from ..padding import padded
-from .common import require_image_to_image
 
 PATCH = 8
 # A CPU is fastest while the candidates of a chunk (0.4 MB per group) stay in its cache. A GPU needs many at once,
@@ -31,7 +30,7 @@ class BM3D(nn.Module):
 
     def __init__(self, in_channels: int, out_channels: int, noise_level: float) -> None:
         super().__init__()
-        require_image_to_image("bm3d", in_channels, out_channels)
+        harness.require_image_to_image("bm3d", in_channels, out_channels)
         if noise_level <= 0:
             raise harness.InputError(f"bm3d needs a noise level above 0, not {noise_level:g}. Set the task's sigma.")
         with needing_extra("bm3d", "bm3d"):

@@ -10,7 +10,7 @@ import harness
 
 from ..extras import needing_extra
 from ..padding import padded
-from .common import adopt_published
+from .published import adopt_published
 
 RELEASE = "https://github.com/cszn/KAIR/releases/download/v1.0"
 

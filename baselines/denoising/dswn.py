@@ -8,8 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.parametrizations import spectral_norm
 
+import harness
+
 from ..padding import padded
-from .common import require_image_to_image
 
 LEVELS = 3
 
@@ -84,7 +85,7 @@ class DSWN(nn.Module):
 
     def __init__(self, in_channels: int, out_channels: int, width: Annotated[int, Field(ge=2, le=320)] = 160) -> None:
         super().__init__()
-        require_image_to_image("dswn", in_channels, out_channels)
+        harness.require_image_to_image("dswn", in_channels, out_channels)
         deep = 2 * round(0.8 * width)
         stems = [width] + [deep] * LEVELS
         self.stems = nn.ModuleList(

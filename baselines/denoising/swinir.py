@@ -11,7 +11,7 @@ import harness
 
 from ..extras import needing_extra
 from ..padding import padded
-from .common import adopt_published, require_image_to_image
+from .published import adopt_published
 
 RELEASE = "https://github.com/JingyunLiang/SwinIR/releases/download/v0.0"
 WINDOW_MASK = "attn_mask"
@@ -33,7 +33,7 @@ class SwinIR(nn.Module):
         heads: Annotated[int, Field(ge=1, le=12)] = 6,
     ) -> None:
         super().__init__()
-        require_image_to_image("swinir", in_channels, out_channels)
+        harness.require_image_to_image("swinir", in_channels, out_channels)
         if width % heads:
             raise harness.InputError(f"swinir: width = {width} must be a multiple of heads = {heads}. Change either.")
         with needing_extra("swinir", "spandrel"):

@@ -52,16 +52,33 @@ def predict(
 def inspect(
     image: Annotated[Path, typer.Argument(metavar="IMAGE")],
     out: Out,
-    encoder: Annotated[str, typer.Option(metavar="NAME", help="Any encoder with complex bands.")] = "scattering",
+    encoder: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Any encoder with complex bands.", show_default="scattering")
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option("--model", metavar="MODEL", help="Draw the gains of these weights, or this folder's."),
+    ] = None,
     overrides: options.SetOption = None,
+    data: options.Data = None,
     plugins: options.Plugins = None,
 ) -> None:
-    """Draw an encoder's filters, amplitude and phase maps and the phase-energy overlay."""
+    """Draw an encoder's filters, amplitude, phase and phase-energy overlay; or a model's gain maps."""
     from functools import partial
 
-    from ..inspection import inspect_image
+    from ..data.files import DataFiles
+    from ..errors import InputError
+    from ..inspection import inspect_gains, inspect_image
+    from ..models.loading import load_with_task
     from ..registry.registry import Registry
     from ..suite.overlay import overridden
 
-    spec = Registry(plugins or ()).resolve("encoder", overridden({"name": encoder}, overrides or ()), "encoder")
-    options.show(map(str, inspect_image(image, out, partial(spec.trial, "encoder"))))
+    registry = Registry(plugins or ())
+    if model is None:
+        spec = registry.resolve("encoder", overridden({"name": encoder or "scattering"}, overrides or ()), "encoder")
+        options.show(map(str, inspect_image(image, out, partial(spec.trial, "encoder"))))
+        return
+    if encoder:
+        raise InputError("--encoder and --model draw different pictures. Give one of them.")
+    loaded, task = load_with_task(model, registry, DataFiles(data, options.ask), "denoising", overrides or ())
+    options.show(map(str, inspect_gains(image, out, loaded, task.model_arguments["in_channels"])))

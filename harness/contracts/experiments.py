@@ -56,7 +56,10 @@ class Batches(Protocol):
 
 
 class Task(Protocol):
-    """Built with `cache`, a folder in the store for derived files. Building does no work."""
+    """Built with `cache`, a folder in the store for derived files. Building does no work.
+
+    It may offer `unused_in_training`: the names of options that weights are not said to be trained for.
+    """
 
     @property
     def model_arguments(self) -> Mapping[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from torch import Tensor
 
 from ..data.files import RemoteFile
+from ..errors import InputError
 
 
 class Encoding(NamedTuple):
@@ -49,6 +50,7 @@ class Model(Protocol):
 
     It may offer:
     - `detailed(x) -> Prediction`, so that `forward` can return a plain tensor;
+    - `gain_maps(x) -> {row: {column: gains (N, C, H, W)}}`, real or complex, which `harness inspect` draws;
     - `encoder`, its encoder, for the measurements that look inside;
     - `halo: int | None`, the pixels of context on each side that decide an output pixel, and `stride: int`,
       the grid that tiles must start on;
@@ -90,3 +92,11 @@ def prediction_of(model: Model, x: Tensor) -> Prediction:
 
 def output_of(result: Tensor | Prediction) -> Tensor:
     return result.output if isinstance(result, Prediction) else result
+
+
+def require_image_to_image(model: str, in_channels: int, out_channels: int) -> None:
+    if in_channels != out_channels:
+        raise InputError(
+            f"{model} returns as many channels as it takes, but the task has {in_channels} in and {out_channels} out. "
+            "Use it in a denoising suite."
+        )

@@ -104,7 +104,7 @@ OTHERS: dict[str, Handler] = {
         "hardsigmoid log_sigmoid softshrink addcmul addcdiv cumsum",
         _each_output(1),
     ),
-    **_named("mul multiply div true_divide", _multiplication),
+    **_named("mul multiply outer div true_divide", _multiplication),
     **_named("abs", _modulus),
     **_named("lerp polar", _each_output(2)),
     **_named("hypot softmax log_softmax", _each_output(3)),

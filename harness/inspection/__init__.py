@@ -1,14 +1,16 @@
-"""Pictures of what an encoder with complex bands does to an image."""
+"""Pictures of what an encoder with complex bands, or a model with gain maps, does to an image."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import torch
+from matplotlib.figure import Figure
 
 from ..atomic import written_whole
 from ..contracts.networks import Encoder
 from ..data.images import read_image
 from ..errors import InputError
+from ..models.tiling import apply_whole
 from . import figures
 from .response import complex_bands, filters_of
 
@@ -18,11 +20,7 @@ LARGEST_SIDE = 512
 
 def inspect_image(image: Path, out: Path, encoder: Callable[..., Encoder]) -> list[Path]:
     """Draws the filters, their frequency coverage, amplitude and phase maps and the phase-energy overlay into `out`."""
-    pixels = read_image(image, channels=1).pixels
-    top, left = (max(side - LARGEST_SIDE, 0) // 2 for side in pixels.shape[1:])
-    centre = pixels[:, top : top + LARGEST_SIDE, left : left + LARGEST_SIDE]
-    subject = image.name + ("" if centre.shape == pixels.shape else f" (central {centre.shape[1]}×{centre.shape[2]})")
-
+    centre, subject = _centre(image, channels=1)
     built = encoder(in_channels=1)
     if isinstance(built, torch.nn.Module):
         built.eval()
@@ -35,6 +33,35 @@ def inspect_image(image: Path, out: Path, encoder: Callable[..., Encoder]) -> li
         "phase": figures.phase_maps(bands, filters, subject),
         "overlay": figures.overlay(centre[0].numpy(), bands[0], subject),
     }
+    return _saved(drawn, out)
+
+
+def inspect_gains(image: Path, out: Path, model: torch.nn.Module, channels: int) -> list[Path]:
+    """Draws the gain maps by which a model filters the image into `out`."""
+    gain_maps = getattr(model, "gain_maps", None)
+    if gain_maps is None:
+        raise InputError(
+            f"--model: a {type(model).__name__} has no gain maps to draw. `harness list weights` shows other models."
+        )
+    centre, subject = _centre(image, channels)
+    with torch.no_grad():
+        maps = gain_maps(centre[None])
+        images = {"Input": centre, "Output": apply_whole(model, centre, centre.device)}
+    kept = {row: {name: gain[0].real.mean(0).numpy() for name, gain in gains.items()} for row, gains in maps.items()}
+    pictures = {name: pixels.permute(1, 2, 0).clamp(0, 1).numpy() for name, pixels in images.items()}
+    return _saved({"gains": figures.gain_maps(kept, pictures, subject)}, out)
+
+
+def _centre(image: Path, channels: int) -> tuple[torch.Tensor, str]:
+    """The pixels to draw, and what to call them."""
+    pixels = read_image(image, channels).pixels
+    top, left = (max(side - LARGEST_SIDE, 0) // 2 for side in pixels.shape[1:])
+    centre = pixels[:, top : top + LARGEST_SIDE, left : left + LARGEST_SIDE]
+    subject = image.name + ("" if centre.shape == pixels.shape else f" (central {centre.shape[1]}×{centre.shape[2]})")
+    return centre, subject
+
+
+def _saved(drawn: Mapping[str, Figure], out: Path) -> list[Path]:
     paths = [out / f"{name}.png" for name in drawn]
     try:
         for path, figure in zip(paths, drawn.values(), strict=True):

@@ -1,6 +1,6 @@
-"""The five pictures. Bands and filters are lists from fine to coarse of complex arrays (channels, H, W)."""
+"""The pictures. Bands and filters are lists from fine to coarse of complex arrays (channels, H, W)."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -90,6 +90,25 @@ def overlay(image: np.ndarray, finest: np.ndarray, subject: str) -> Figure:
     for axes, layer in zip(panels, layers, strict=True):
         axes.set_axis_off()
         figure.colorbar(layer, ax=axes, location="bottom", shrink=0.8, aspect=30)
+    return figure
+
+
+def gain_maps(gains: Mapping[str, Mapping[str, np.ndarray]], images: Mapping[str, np.ndarray], subject: str) -> Figure:
+    """The images (H, W, C) in the first row, and below them the gains (H, W), by row and column."""
+    columns, aspect = max(map(len, [images, *gains.values()])), _aspect(next(iter(images.values()))[..., 0])
+    size = (1.6 * PANEL_INCHES * columns + 1.6, (len(gains) + 1) * (1.6 * PANEL_INCHES * aspect + 0.3) + 0.5)
+    figure = Figure(size, layout="constrained")
+    figure.suptitle(f"Gains on {subject}", parse_math=False)
+    panels = figure.subplots(len(gains) + 1, columns, squeeze=False)
+    for (name, maps), row in zip([("", images), *gains.items()], panels, strict=True):
+        for axes, (title, values) in zip(row, maps.items(), strict=False):
+            shown = axes.imshow(values, cmap="gray" if maps is images else "viridis", vmin=0, vmax=1)
+            axes.set(title=title, xticks=[], yticks=[])
+        for axes in row[len(maps) :]:
+            axes.set_axis_off()
+        row[0].set_ylabel(name)
+    legend = "Real part of the gain: 0 removes the band, 1 keeps it"
+    figure.colorbar(shown, ax=panels, label=legend, extend="both", shrink=0.8, aspect=30, pad=0.01)
     return figure
 
 

@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..memory import is_traced
+from ..memory import channels_last, is_traced
 from .blocks import spans
 
 STOP_BAND = 4e-4
@@ -48,13 +48,13 @@ class TiledBank:
         self.frequencies = int((from_top > STOP_BAND**2 * from_top[-1]).sum())
         gains, waves = gains[: self.frequencies], waves[:, : self.frequencies]
 
-        self.analysis = _channels_last(torch.view_as_real(waves).flatten(1).T[:, None, None])
+        self.analysis = channels_last(torch.view_as_real(waves).flatten(1).T[:, None, None].float())
         products = torch.stack([torch.stack([gains.real, -gains.imag], 2), torch.stack([gains.imag, gains.real], 2)], 1)
-        self.columns = _channels_last(products.flatten(0, 2)[..., None])
+        self.columns = channels_last(products.flatten(0, 2)[..., None].float())
         # All frequencies but the first and Nyquist's stand for their negatives too.
         twins = 2 - (torch.arange(self.frequencies) % (period // 2) == 0).double()
         synthesis = torch.view_as_real(waves[self.size - 1 :: step] * twins / period)
-        self.synthesis = _channels_last(synthesis.reshape(tile, 1, 1, -1))
+        self.synthesis = channels_last(synthesis.reshape(tile, 1, 1, -1).float())
 
     def write_moduli(self, maps: Tensor, out: Tensor) -> None:
         """See `Bank.write_moduli`."""
@@ -84,11 +84,6 @@ class TiledBank:
         real, imaginary = parts.reshape(-1, 2, self.count * self.tile).unbind(1)
         moduli = real.square().addcmul_(imaginary, imaginary).sqrt_()
         return moduli.view(-1, spectra.shape[1], spectra.shape[2] * self.count, self.tile)
-
-
-def _channels_last(weight: Tensor) -> Tensor:
-    """Unlike `contiguous`, this also sets the strides of axes of length one, which decide the output's layout."""
-    return torch.empty(weight.shape, dtype=torch.float32, memory_format=torch.channels_last).copy_(weight)
 
 
 def _join(tiles: Tensor, out: Tensor) -> None:

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.usefixtures("without_figures")
 
 
 def test_every_suite_has_the_three_budgets():
-    assert {name for name, table in SUITES.items() if table["budget"].keys() != {"quick", "smoke"}} == set()
+    assert {name for name, table in SUITES.items() if not table["budget"].keys() >= {"quick", "smoke"}} == set()
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,7 @@ REGISTRY = harness.Registry()
 SMALL = {
     "model:m6": {"width": 4, "encoder": {"J": 2, "L": 2}},
     "model:dncnn": {"depth": 4, "width": 8},
+    "model:stable_frame": {"stages": 2},
     "model:dswn": {"width": 4},
     "model:swinir": {"width": 8, "groups": 1, "blocks": 2, "heads": 2},
     "model:drunet": {"width": 4, "blocks": 2},

@@ -1,18 +1,8 @@
-"""What several denoisers need."""
+"""Reads checkpoints as their authors publish them."""
 
 from typing import Any
 
 from torch import nn
-
-import harness
-
-
-def require_image_to_image(model: str, in_channels: int, out_channels: int) -> None:
-    if in_channels != out_channels:
-        raise harness.InputError(
-            f"{model} returns as many channels as it takes, but the task has {in_channels} in and {out_channels} out. "
-            "Use it in a denoising suite."
-        )
 
 
 def adopt_published(
