@@ -45,7 +45,7 @@ def run(
 
 
 def report(
-    folders: Annotated[list[Path], typer.Argument(metavar="DIR…", help="Output folders of runs, or their .nc files.")],
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR…", help="Output folders, .nc files, or shipped:NAME.")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: results/report.")] = None,
     only: options.Only = None,
     metric: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this metric. Repeats.")] = None,

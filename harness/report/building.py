@@ -1,11 +1,12 @@
 """From output folders to the table model."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from ..errors import InputError, Problems, suggestion
-from ..results.folder import UNPERTURBED, read_folder
+from ..results.folder import UNPERTURBED, find_results, read_folder
 from .baselines import answers_to, assign_baselines, assign_references
 from .entries import Entry, Source, entries_of
 from .merging import comparable, merged
@@ -23,7 +24,8 @@ def build_table(
     if not folders:
         raise InputError("No results were given. Name at least one output folder of `harness run`.")
     models, metrics = ([names] if isinstance(names, str) else names for names in (models, metrics))
-    sources = [Source(folder, read_folder(folder)) for folder in {f.resolve(): f for f in folders}.values()]
+    paths = {path.resolve(): path for path in map(find_results, folders)}.values()
+    sources = [Source(path, read_folder(path)) for path in paths]
     entries = [entry for source in sources for entry in entries_of(source)]
     _mark_redefined_metrics(entries, sources)
     sections = [_section(together, metrics) for together in comparable(entries)]
@@ -61,10 +63,13 @@ def _section(entries: Sequence[Entry], chosen: Sequence[str] | None) -> Section:
     # An image that any model may have trained on is left out for all, so that the rows stay paired.
     repeats = {content: original for entry in entries for content, original in entry.duplicates.items()}
     runs = merged(entries)
+    hardware = next((run.source.text("device") for run in runs if run.scores), first.source.text("device"))
+    for run in (run for run in runs if run.source.text("device") != hardware):
+        run.cost |= dict.fromkeys(("latency", "memory"), math.nan)
     with_training = chosen and [*chosen, *(f"train_{name}" for name in chosen)]
     section = Section(
         first.dataset,
-        first.setting,
+        first.setting | {"hardware": hardware},
         rows_of(runs),
         _metrics(sources, "metric", chosen, None),
         _metrics(sources, "measurement", with_training, {name for run in runs for name in run.measurements}),
@@ -134,7 +139,7 @@ def _check_choices(
 
 def _name(sections: Sequence[Section]) -> None:
     """A title holds the dataset, and whatever else differs between the sections."""
-    keys = dict.fromkeys(key for section in sections for key in section.setting)
+    keys = dict.fromkeys(key for section in sections for key in section.setting if key != "hardware")
     differs = [key for key in keys if len({section.setting.get(key) for section in sections}) > 1]
     for section in sections:
         parts = [section.dataset]
@@ -144,5 +149,5 @@ def _name(sections: Sequence[Section]) -> None:
         for key in differs:
             if key != "test data" and key in section.setting and (key, section.setting[key]) != ("split", "test"):
                 value = plain(section.setting[key])
-                parts.append(value if key in ("split", "hardware", "task") else f"{key} {value}")
+                parts.append(value if key in ("split", "task") else f"{key} {value}")
         section.title, section.differs = ", ".join(parts), differs

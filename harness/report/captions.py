@@ -103,6 +103,8 @@ def row_notes(row: Row, section: Section) -> list[str]:
             notes.append("Its intervals leave out the variation between its trainings")
         if any(result.scores and len(result.scores.seeds) < len(row.seeds) for result in row.results.values()):
             notes.append("Some of its scores come from fewer seeds than the others")
+        if (hardware := row.entry.source.text("device")) != section.setting["hardware"]:
+            notes.append(f"Run on {hardware or 'unknown hardware'}, so its latency is left out")
         if row.entry.texts["uncounted"]:
             notes.append(f"Its MACs are incomplete; not counted: {row.entry.texts['uncounted']}")
         if len({other.entry.texts["input_size"] for other in section.measured if other.entry}) > 1:

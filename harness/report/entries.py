@@ -121,7 +121,6 @@ def _entry(source: Source, cube: xr.Dataset, point: dict[str, Any], shared_condi
             "test data": digest(contents),
             "split": f"{folds}-fold cross-validation" if split == "cv" else split,
             "budget": source.text("budget"),
-            "hardware": source.text("device"),
         },
         swept=swept,
         dataset=dataset,

@@ -107,7 +107,7 @@ class Row:
 
 @dataclass
 class Section:
-    """Rows under the same conditions, budget, test data and hardware."""
+    """Rows under the same conditions, budget and test data. Only those from one `hardware` keep their timings."""
 
     dataset: str
     setting: dict[str, Any]

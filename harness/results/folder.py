@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -12,12 +13,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..errors import InputError
+from ..errors import InputError, suggestion
 from ..formats import require_readable
 
 CUBE_FILE = "results.nc"
 INDEX_FILE = "index.json"
 UNPERTURBED = "none"
+SHIPPED = "shipped:"
 
 
 @contextmanager
@@ -67,9 +69,24 @@ class Results:
     previews: list[Preview] = field(default_factory=list)
 
 
+def shipped_results() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(str(files("harness_suites")), "results").glob("*.nc"))}
+
+
+def find_results(name: str | Path) -> Path:
+    """A shipped cube is named `shipped:SUITE-BUDGET`, so that it never stands in for a folder that is missing."""
+    if not str(name).startswith(SHIPPED):
+        return Path(name)
+    shipped, wanted = shipped_results(), str(name).removeprefix(SHIPPED)
+    if wanted not in shipped:
+        raise InputError(f"{name}: no such results are shipped. {suggestion(wanted, shipped)}")
+    return shipped[wanted]
+
+
 def load_results(folder: str | Path) -> xr.Dataset:
-    """The cube in an output folder, or in a `.nc` file."""
-    path = Path(folder) / CUBE_FILE if Path(folder).is_dir() else Path(folder)
+    """The cube in an output folder, in a `.nc` file, or under a shipped name."""
+    path = find_results(folder)
+    path = path / CUBE_FILE if path.is_dir() else path
     if not path.is_file():
         raise InputError(f"{path}: there are no results here. `harness run` writes them to its --out folder.")
     with _naming_damage(path):

@@ -93,7 +93,6 @@ def test_a_tie_between_recipes_goes_to_the_suites_own(folder):
         ({}, {"sigma": 50}, "sigma"),
         ({}, {"protocol": "paper"}, "protocol"),
         ({"budget": "quick"}, {}, "budget"),
-        ({"device": "a GPU"}, {}, "hardware"),
         ({"pixels": "other"}, {}, "test data"),
         ({"images": 7}, {}, "test data"),
     ],
@@ -104,6 +103,16 @@ def test_what_differs_makes_sections(folder, other, conditions, named):
     assert rows.section.nunique() == 2
     assert rows.psnr_diff.isna().all() and not rows.psnr_best.any()
     assert f"The sections differ in {named}." in text(*both)
+
+
+def test_scores_from_other_hardware_are_compared_and_its_latencies_are_not(folder):
+    both = folder("a", {"x": 25}, baseline="x"), folder("b", {"y": 27}, device="a GPU")
+    rows = by_model(*both)
+    assert rows.psnr_diff["y"] == pytest.approx(2, abs=0.2)
+    assert rows.latency.notna().to_dict() == {"x": True, "y": False}
+    assert rows.macs.notna().all()
+    assert "Run on a GPU, so its latency is left out." in text(*both)
+    assert by_model(*reversed(both)).latency.notna().to_dict() == {"x": False, "y": True}
 
 
 def test_merging_keeps_whole_labels_and_pools_the_seeds_of_one_run(folder):
