@@ -2,9 +2,7 @@ import dataclasses
 import hashlib
 import io
 import shutil
-import threading
 import zipfile
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -39,37 +37,22 @@ def write_archive(path, numbers):
 
 
 @pytest.fixture
-def requests(tmp_path, monkeypatch):
-    """Serves small archives in the official layout on loopback. Yields the paths that were asked for."""
-    asked = []
-
-    class Handler(SimpleHTTPRequestHandler):
-        def __init__(self, *arguments):
-            super().__init__(*arguments, directory=tmp_path / "served")
-
-        def log_message(self, *_):
-            asked.append(self.path)
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+def requests(loopback, monkeypatch):
+    """Serves small archives in the official layout on loopback. Gives the paths that were asked for."""
 
     def stand_in(file, numbers):
         place = file.url.removeprefix(isic_archives.ADDRESS)
         write_archive(Path(f"served{place}"), numbers)
         algorithm = file.hash.partition(":")[0]
         digest = hashlib.new(algorithm, Path(f"served{place}").read_bytes()).hexdigest()
-        url = f"http://127.0.0.1:{server.server_port}{place}"
+        url = loopback.url + place
         return dataclasses.replace(file, url=url, hash=f"{algorithm}:{digest}")
 
     for table in OFFICIAL.values():
         for first, (split, real) in zip((0, 10, 20), list(table.items()), strict=True):
             files = [stand_in(file, [first, first + 1]) for file in (real.photos, real.masks)]
             monkeypatch.setitem(table, split, isic_archives.Archives(2, *files))
-    monkeypatch.delenv("HARNESS_OFFLINE")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    yield asked
-    server.shutdown()
-    server.server_close()
+    return loopback.requests
 
 
 def dataset(name="isic2018", folder=None, confirm=None, **options):
