@@ -70,19 +70,26 @@ def start_up():
     harness("report", "small", title="report on it")
 
 
-def predicting():
-    harness("run", "tiny.toml", "--set=models.m6={}", "--only=m6", "--out=trained")
-    model = "trained/models/m6/seed-0"
+def time_predictions(name, model):
     write_images("many", 1000, 32, 32)
-    harness("predict", "identity", "many", "--out=p", title="predict, identity, 1,000 files of 32×32")
-    harness("predict", model, "many", "--out=p", title="predict, M6, 1,000 files of 32×32")
+    harness("predict", model, "many", "--out=p", title=f"predict, {name}, 1,000 files of 32×32")
     per_pixel = []
-    start = harness("predict", model, "many/0.png", "--out=p", title="predict, M6, one file of 32×32")
+    start = harness("predict", model, "many/0.png", "--out=p", title=f"predict, {name}, one file of 32×32")
     for count, side in ((8, 512), (1, 4096)):
         write_images(str(side), count, side, side)
-        seconds = harness("predict", model, side, "--out=p", title=f"predict, M6, {count} of {side}×{side}")
+        seconds = harness("predict", model, side, "--out=p", title=f"predict, {name}, {count} of {side}×{side}")
         per_pixel.append((seconds - start) / (count * side**2))
     print(f"Time per pixel at 4096×4096, start-up aside: {per_pixel[1] / per_pixel[0]:.2f} times that at 512×512")
+
+
+def predicting():
+    for name in ("identity", "frame_gain_25"):
+        time_predictions(name, name)
+
+
+def predicting_m6():
+    harness("run", "tiny.toml", "--set=models.m6={}", "--only=m6", "--out=trained")
+    time_predictions("M6", "trained/models/m6/seed-0")
 
 
 def scaling():
@@ -107,7 +114,7 @@ def real_data():
     print(f"Start-up aside: {ours:.1f} s, and a plain loop with scikit-image {plain:.1f} s ({plain / ours:.2f} times)")
 
 
-PARTS = {part.__name__: part for part in (start_up, predicting, scaling, real_data)}
+PARTS = {part.__name__: part for part in (start_up, predicting, predicting_m6, scaling, real_data)}
 
 if __name__ == "__main__":
     chosen = sys.argv[1:] or [name for name in PARTS if name != "real_data" or "HARNESS_DATA" in os.environ]

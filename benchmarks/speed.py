@@ -1,4 +1,7 @@
-"""Times M6 and its encoders beside their plain versions: `python benchmarks/speed.py [PART…] [--device cuda]`."""
+"""Times our models beside their plain versions and DnCNN.
+
+python benchmarks/speed.py [PART…] [--device cuda]
+"""
 
 import argparse
 import math
@@ -75,17 +78,32 @@ def encoder(device: torch.device) -> Iterator[Row]:
         yield Row(f"Encoder, {width}×{height}", *times, 6 if x.is_cpu else 5, note=note)
 
 
-@torch.no_grad()
-def inference(device: torch.device) -> Iterator[Row]:
+def channels_last_dncnn(device: torch.device) -> Callable[[Tensor], Tensor]:
     widths = [1, *[64] * 16, 1]
     layers = [m for i in range(17) for m in (nn.Conv2d(*widths[i : i + 2], 3, padding=1), nn.ReLU(inplace=True))]
     dncnn = nn.Sequential(*layers[:-1]).to(device, memory_format=torch.channels_last)
-    models = (PlainM6().to(device).eval(), lambda x: x - dncnn(x), m6(device))
+    return lambda x: x - dncnn(x)
+
+
+@torch.no_grad()
+def inference(device: torch.device) -> Iterator[Row]:
+    models = (PlainM6().to(device).eval(), channels_last_dncnn(device), m6(device))
     for height, width in PHOTOS:
         x = torch.rand(1, 1, height, width, device=device)
         plain, rival, ours = race(device, *(partial(model, x) for model in models))
         yield Row(f"M6 inference, {width}×{height}", plain, ours, 4 if x.is_cpu else 3)
         yield Row("  against a channels-last DnCNN", rival, ours, 1 if x.is_cpu else None)
+
+
+@torch.no_grad()
+def frames(device: torch.device) -> Iterator[Row]:
+    targets = {"frame_gain_25": 2, "stable_frame_25": None}
+    models = [channels_last_dncnn(device), *(harness.load_model(name).to(device) for name in targets)]
+    for height, width in (*PHOTOS, (40, 40), (97, 211), (1024, 1024)):
+        x = torch.rand(1, 1, height, width, device=device)
+        rival, *times = race(device, *(partial(model, x) for model in models))
+        for (name, target), ours in zip(targets.items(), times, strict=True):
+            yield Row(f"{name} against DnCNN, {width}×{height}", rival, ours, target)
 
 
 def training(device: torch.device) -> Iterator[Row]:
@@ -199,7 +217,7 @@ def rates(device: torch.device) -> Iterator[str]:
     yield f"Learned layers, with skips and activations: {learned_rate:.0f} GMAC/s, {share:.0%} of the better product"
 
 
-PARTS = {part.__name__: part for part in (encoder, inference, training, memory, invariant, untuned, rates, huge)}
+PARTS = {p.__name__: p for p in (encoder, inference, frames, training, memory, invariant, untuned, rates, huge)}
 
 
 def main() -> None:

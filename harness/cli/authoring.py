@@ -11,15 +11,16 @@ from . import options
 
 def list_plugins(
     kind: Annotated[
-        str | None, typer.Argument(metavar="[KIND]", help="Such as encoders, models, weights or suites.")
+        str | None, typer.Argument(metavar="[KIND]", help="Such as encoders, models, weights, suites or results.")
     ] = None,
     plugins: options.Plugins = None,
 ) -> None:
-    """Show the plugins with their options, or the shipped suites."""
+    """Show the plugins with their options, or the shipped suites or results."""
     from ..registry.registry import Registry
-    from ..views.catalogue import plugin_lines, suite_lines
+    from ..views.catalogue import plugin_lines, result_lines, suite_lines
 
-    options.show(suite_lines() if kind in ("suite", "suites") else plugin_lines(Registry(plugins or ()), kind))
+    shipped = {"suite": suite_lines, "suites": suite_lines, "results": result_lines}.get(kind or "")
+    options.show(shipped() if shipped else plugin_lines(Registry(plugins or ()), kind))
 
 
 def schema(plugins: options.Plugins = None) -> None:

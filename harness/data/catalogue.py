@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from ..contracts.networks import Weights
 from ..errors import InputError, Problems, suggestion
 from ..registry.registry import Registry
 from .files import DataFiles, RemoteFile
@@ -16,7 +17,8 @@ class Catalogue:
             with Problems().gathering():
                 downloads = getattr(registry.build("dataset", plugin.name, files=files), "downloads", ())
                 self.entries |= {plugin.name: downloads} if downloads else {}
-        self.entries |= {plugin.name: [plugin.target.file] for plugin in registry.plugins("weights")}
+        published = (plugin for plugin in registry.plugins("weights") if isinstance(plugin.target, Weights))
+        self.entries |= {plugin.name: [plugin.target.file] for plugin in published}
 
     def present(self, name: str) -> list[RemoteFile]:
         return [file for file in self.entries[name] if self.files.existing(file.path)]

@@ -4,7 +4,7 @@ import json
 import logging
 import pickle
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,12 @@ class StoredWeights:
 
     def fetch(self, files: DataFiles) -> Path:
         return self.file if isinstance(self.file, Path) else files.fetch(self.name, [self.file])[0]
+
+    def trained_for(self, registry: Registry, where: str) -> dict[str, Any]:
+        """The task's name and those of its options that shaped the training."""
+        task = registry.resolve("task", self.task, where)
+        unused = getattr(task.build(cache=Path()), "unused_in_training", ())
+        return {key: value for key, value in task.table.items() if key not in unused and value is not None}
 
     def load_into(self, model: torch.nn.Module, files: DataFiles) -> None:
         path = self.fetch(files)
@@ -67,6 +73,8 @@ def find_weights(written: Any, where: str, registry: Registry, base: Path) -> St
         named = registry.find("weights", written).target
     except InputError as error:
         raise InputError(f"{where}: {path} does not exist, and {error}") from None
+    if isinstance(named, Path):
+        return replace(_trained_model(named, registry), name=str(written))
     model = {"name": named.model, **named.options}
     return StoredWeights(str(written), named.file, model, named.task, named.trained_on, convert=named.convert)
 

@@ -1,4 +1,4 @@
-"""The pluggy hooks. Each returns a mapping from names to classes; `harness_weights` maps names to `Weights`."""
+"""The pluggy hooks. Each maps names to classes; `harness_weights` to `Weights`, or to a trained model's folder."""
 
 from collections.abc import Mapping
 from types import SimpleNamespace

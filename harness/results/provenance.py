@@ -56,10 +56,8 @@ def _weights_notes(run: Run, plan: Plan) -> Iterator[str]:
         yield f"weights {weights.name}, whose training task and data are unknown"
         return
     yield f"weights {weights.name}, trained on {weights.trained_on}"
-    task = plan.registry.resolve("task", weights.task, f"models.{run.label}.weights")
-    unused = getattr(task.build(cache=plan.store.cache), "unused_in_training", ())
-    trained_for = {key: value for key, value in task.table.items() if key not in unused}
-    if differing := [key for key, value in trained_for.items() if value not in (None, run.task.table.get(key))]:
+    trained_for = weights.trained_for(plan.registry, f"models.{run.label}.weights")
+    if differing := [key for key, value in trained_for.items() if value != run.task.table.get(key)]:
         yield "trained for " + ", ".join(f"{key} = {as_label(trained_for[key])}" for key in differing)
 
 

@@ -1,11 +1,13 @@
 """`harness list`."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from pydantic.errors import PydanticUserError
 
 from ..errors import InputError, suggestion
+from ..models.weights import find_weights
 from ..registry.discovery import Plugin
 from ..registry.hooks import PLURALS
 from ..registry.options import REQUIRED, Option
@@ -21,22 +23,32 @@ def suite_lines() -> Iterator[str]:
     return (f"{name:{max(map(len, suites))}}  {read_toml(path).get('title', '')}" for name, path in suites.items())
 
 
+def result_lines() -> Iterator[str]:
+    from ..results.folder import SHIPPED, load_results, shipped_results
+
+    names = [SHIPPED + name for name in shipped_results()]
+    return (f"{name:{max(map(len, names))}}  {load_results(name).attrs['title']}" for name in names)
+
+
 def plugin_lines(registry: Registry, kind: str | None) -> Iterator[str]:
     kinds = [each for each, plural in PLURALS.items() if kind in (None, each, plural)]
     if not kinds:
-        raise InputError(f"{kind!r} is not a kind of plugin. {suggestion(str(kind), [*PLURALS.values(), 'suites'])}")
+        known = [*PLURALS.values(), "suites", "results"]
+        raise InputError(f"{kind!r} is not a kind of plugin. {suggestion(str(kind), known)}")
     for each in kinds:
         yield PLURALS[each].capitalize()
         for plugin in registry.plugins(each):
-            yield from _describe(plugin)
+            yield from _describe(plugin, registry)
     yield from (f"Broken: {cause}" for cause in registry.broken)
 
 
-def _describe(plugin: Plugin) -> Iterator[str]:
+def _describe(plugin: Plugin, registry: Registry) -> Iterator[str]:
     source = f" [{plugin.provider.name}]" * plugin.is_foreign
     if plugin.kind == "weights":
-        named = plugin.target
-        yield f"  {plugin.name}{source}: {named.model} for {as_label(named.task)}, trained on {named.trained_on}"
+        named = find_weights(plugin.name, "weights", registry, Path())
+        assert named.model and named.task
+        task = as_label({key: it for key, it in named.trained_for(registry, plugin.name).items() if key in named.task})
+        yield f"  {plugin.name}{source}: {named.model['name']} for {task}, trained on {named.trained_on}"
         return
     yield f"  {plugin.name}{source}: {plugin.summary}"
     for name, option in plugin.options.items():

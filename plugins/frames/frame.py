@@ -12,7 +12,8 @@ from .kernels import tight_kernels
 from .mirror import adjoint, correlate
 
 Scales = Annotated[int, Field(ge=1, le=3)]
-Angles = Annotated[int, Field(ge=2, le=8)]
+Angles = Annotated[int, Field(ge=3, le=8)]
+"""Two angles leave too few kernels to make tight."""
 
 
 class TightFrame(nn.Module):

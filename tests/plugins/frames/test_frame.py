@@ -1,9 +1,11 @@
+import itertools
+
 import pytest
 import torch
 from harness_plugins.encoders import filters
 from harness_plugins.frames.frame import TightFrame
 
-BANKS = [(2, 4), (1, 2), (1, 8), (2, 3), (2, 7), (3, 2)]
+BANKS = [*itertools.product((1, 2), range(3, 9)), (3, 4)]
 SIZES = [(1, 1), (1, 7), (2, 3), (5, 40), (97, 211)]
 
 
