@@ -1,10 +1,12 @@
 """Runs the examples in the docs, with short trainings in place of long ones."""
 
+import importlib
 import re
 import shlex
 from pathlib import Path
 
 import cv2
+import pandas as pd
 import pytest
 
 import harness
@@ -31,8 +33,32 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings], anchor
 
 
+def test_the_measured_tables_are_those_of_the_shipped_cubes(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "docs")
+    generate = importlib.import_module("generate")
+    texts = {page.name: page.read_text("utf-8") for page in PAGES}
+    assert {name for text in texts.values() for name in re.findall(r"<!-- /(\w+) -->", text)} == set(generate.TABLES)
+    stale = [name for name, text in texts.items() if generate.regenerated(text) != text]
+    assert stale == [], "run python docs/generate.py"
+
+
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text("utf-8")] == []
+
+
+def test_the_shipped_denoisers(command, write_photos):
+    write_photos("photos", 2)
+    assert [command(*arguments[1:]).status for arguments in commands("frames.md")] == [0, 0]
+    assert {"cleaned/1.png", "gains/gains.png"} <= {path.as_posix() for path in Path().glob("*/*.png")}
+
+
+@pytest.mark.real_data
+def test_merging_with_the_shipped_results(command):
+    run, report = (arguments[1:] for arguments in commands("results.md"))
+    small = ["--set", "models.mine.encoder={J=1, L=2, order=1}", "--set", "models.mine.width=1"]
+    assert (command(*run, *SHORT, *small).status, command(*report).status) == (0, 0)
+    rows = pd.read_csv("results/merged/table.csv").set_index("model")
+    assert (rows.baseline["mine"], rows.group["m6"], rows.group["mine"]) == ("m6", "trained", "trained differently")
 
 
 def test_the_encoder_tutorial(command, install):

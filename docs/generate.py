@@ -1,0 +1,22 @@
+"""Writes the measured tables of the README and the docs from the shipped cubes: `python docs/generate.py`.
+
+A table stands between `<!-- NAME -->` and `<!-- /NAME -->`, where NAME is a function of `tables.py` or `claims.py`.
+"""
+
+import re
+from pathlib import Path
+
+from claims import claims
+from tables import ablation, blind, controls, frames, headline, robustness
+
+TABLES = {table.__name__: table for table in (ablation, blind, claims, controls, frames, headline, robustness)}
+PAGES = [Path(__file__).parents[1] / "README.md", *sorted(Path(__file__).parent.glob("*.md"))]
+
+
+def regenerated(text: str) -> str:
+    return re.sub(r"(<!-- (\w+) -->\n).*?(<!-- /\2 -->)", lambda m: m[1] + TABLES[m[2]]() + m[3], text, flags=re.S)
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        page.write_text(regenerated(page.read_text("utf-8")), "utf-8")
