@@ -9,6 +9,6 @@ with warnings.catch_warnings():
 from .profile import profile_table
 from .timing import Timing, hardware, measure
 
-REVISION = 1
+REVISION = 2
 
 __all__ = ["REVISION", "Count", "PartCount", "Timing", "count", "hardware", "measure", "profile_table"]
