@@ -45,16 +45,24 @@ def plugin_lines(registry: Registry, kind: str | None) -> Iterator[str]:
 def _describe(plugin: Plugin, registry: Registry) -> Iterator[str]:
     source = f" [{plugin.provider.name}]" * plugin.is_foreign
     if plugin.kind == "weights":
-        named = find_weights(plugin.name, "weights", registry, Path())
-        assert named.model and named.task
-        task = as_label({key: it for key, it in named.trained_for(registry, plugin.name).items() if key in named.task})
-        yield f"  {plugin.name}{source}: {named.model['name']} for {task}, trained on {named.trained_on}"
+        yield f"  {plugin.name}{source}: {_weights_summary(plugin.name, registry)}"
         return
     yield f"  {plugin.name}{source}: {plugin.summary}"
     for name, option in plugin.options.items():
         default = option.slot.default if option.slot else option.default
         value = " (required)" if default is REQUIRED else "" if default is None else f" = {as_label(default)}"
         yield f"      {name + value:32} {f'any {option.slot.kind}' if option.slot else _in_words(value_schema(option))}"
+
+
+def _weights_summary(name: str, registry: Registry) -> str:
+    try:
+        named = find_weights(name, name, registry, Path())
+        trained_for = named.trained_for(registry, name)
+    except InputError as error:
+        return f"cannot be used. {error}"
+    assert named.model and named.task
+    task = as_label({key: value for key, value in trained_for.items() if key in named.task})
+    return f"{named.model['name']} for {task}, trained on {named.trained_on}"
 
 
 def value_schema(option: Option) -> dict[str, Any]:

@@ -101,3 +101,12 @@ def test_the_commands_know_the_shipped_results(command):
     misspelt = command("report", "shipped:ablation-quik")
     assert misspelt.status == 2
     assert "ablation-quick" in misspelt.err
+
+
+def test_unusable_weights_of_a_plugin_do_not_stop_the_list(command):
+    hook = "@harness.hookimpl\ndef harness_weights():\n    return {'lost': pathlib.Path('nowhere')}\n"
+    Path("mine.py").write_text(f"import pathlib, harness\n{hook}")
+    listed = command("list", "weights", "--plugin", "mine.py")
+    assert listed.status == 0
+    assert "cannot be used" in listed.out
+    assert "stable_frame_25: stable_frame" in listed.out
