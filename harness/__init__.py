@@ -26,6 +26,7 @@ _HOMES = {
     "data.files": ("DataFiles", "RemoteFile"),
     "data.images": ("IMAGE_SUFFIXES", "Picture", "list_images", "read_image"),
     "atomic": ("written_whole",),
+    "devices": ("keep_freed_memory",),
     "results.folder": ("load_results",),
     "running": ("run",),
     "report": ("compare",),
@@ -62,6 +63,7 @@ if TYPE_CHECKING:
     from .data.images import Picture as Picture
     from .data.images import list_images as list_images
     from .data.images import read_image as read_image
+    from .devices import keep_freed_memory as keep_freed_memory
     from .errors import InputError as InputError
     from .errors import Unavailable as Unavailable
     from .models.loading import load_model as load_model

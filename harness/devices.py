@@ -52,3 +52,8 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or (
         isinstance(error, RuntimeError) and any(sign in str(error) for sign in ("can't allocate memory", "bad_alloc"))
     )
+
+
+def keep_freed_memory() -> None:
+    """Spares later CPU passes their page faults: glibc reuses blocks only up to the largest freed so far, or 32 MiB."""
+    bytes(31 * 2**20)

@@ -47,8 +47,7 @@ class BM3D(nn.Module):
         height, width = x.shape[-2:]
         traced = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
         self.filter.chunk_size = LARGE_CHUNK if x.is_cuda or traced else SMALL_CHUNK
-        # Once glibc has freed a block this large, it keeps each chunk's memory for the next. That halves the time.
-        torch.empty(30 * 2**20, dtype=torch.uint8)
+        harness.keep_freed_memory()  # Each chunk then gets the memory of the last, which halves the time.
         with torch.autocast(x.device.type, enabled=False):
             x = padded(x.float(), smallest=PATCH)
             filtered = self.filter(torch.einsum("oc,nchw->nohw", self.colours, x), self.sigma)

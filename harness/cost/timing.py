@@ -11,12 +11,12 @@ from time import perf_counter
 import torch
 from torch import Tensor, nn
 
+from ..devices import keep_freed_memory
 from .memory import peak_memory
 from .modes import evaluating
 
 SECONDS = 0.25
 FEWEST_CALLS, MOST_CALLS = 3, 30
-LARGEST_KEPT_BLOCK = 31 * 2**20
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,7 @@ def measure(model: nn.Module, example: Tensor) -> Timing:
         model(example)
         return clock() - start
 
-    # glibc reuses only blocks up to the largest that was freed so far. Without this, a model would pay for fresh pages
-    # or not by which models came before it, and that can double its time.
-    bytes(LARGEST_KEPT_BLOCK)
+    keep_freed_memory()  # Or else a model's time could double, by which models came before it.
     with evaluating(model):
         model(example)
         memory = peak_memory(model, example)
