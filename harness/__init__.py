@@ -30,6 +30,7 @@ _HOMES = {
     "results.folder": ("load_results",),
     "running": ("run",),
     "report": ("compare",),
+    "report.ratios": ("Ratio", "ratio"),
     "models.loading": ("load_model",),
     "authoring.checking": ("check",),
 }  # fmt: skip
@@ -75,6 +76,8 @@ if TYPE_CHECKING:
     from .registry.registry import Registry as Registry
     from .registry.registry import build as build
     from .report import compare as compare
+    from .report.ratios import Ratio as Ratio
+    from .report.ratios import ratio as ratio
     from .results.folder import load_results as load_results
     from .running import run as run
 else:

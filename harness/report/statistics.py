@@ -48,14 +48,24 @@ class Difference:
         return self.p < ALPHA
 
 
-def difference(scores: Scores, reference: Scores) -> Difference:
-    """The mean of `scores` less that of `reference`, paired over images, and over seeds where both have the same.
+def sources_of_chance(samples: Sequence[Floats]) -> list[tuple[Floats, int]]:
+    """The (co)variance of each sample's mean along its last axis, and its degrees of freedom."""
+    return [(np.cov(sample) / count, count - 1) for sample in samples if (count := sample.shape[-1]) > 1]
 
-    The variances from images and from seeds each take their own t quantile (Banerjee's interval). One pooled
-    quantile (Satterthwaite's) finds too many differences with as few as three seeds.
+
+def squared_margin(sources: Sequence[tuple[Floats, int]], alpha: float) -> Floats:
+    """Each source takes its own t quantile (Banerjee's interval).
+
+    One pooled quantile (Satterthwaite's) finds too many differences with as few as three seeds.
     """
-    from scipy.optimize import brentq
     from scipy.special import stdtrit
+
+    return np.asarray(sum(stdtrit(freedom, alpha / 2) ** 2 * variance for variance, freedom in sources))
+
+
+def difference(scores: Scores, reference: Scores) -> Difference:
+    """The mean of `scores` less that of `reference`, paired over images, and over seeds where both have the same."""
+    from scipy.optimize import brentq
 
     ours, theirs = scores.terms(), reference.terms()
     by_image = ours.mean(axis=0) - theirs.mean(axis=0)
@@ -66,10 +76,10 @@ def difference(scores: Scores, reference: Scores) -> Difference:
         by_seed = [(ours - theirs).mean(axis=1)] if scores.trained or reference.trained else []
     else:
         by_seed = [terms.mean(axis=1) for terms, side in ((ours, scores), (theirs, reference)) if side.trained]
-    sources = [(s.var(ddof=1) / len(s), len(s) - 1) for s in (by_image, *by_seed) if len(s) > 1]
+    sources = sources_of_chance([by_image, *by_seed])
 
     def half_width(alpha: float) -> float:
-        return math.sqrt(sum(stdtrit(freedom, alpha / 2) ** 2 * variance for variance, freedom in sources))
+        return math.sqrt(squared_margin(sources, alpha))
 
     if abs(value) <= half_width(0.999):
         p = 1.0
