@@ -8,7 +8,7 @@ import sys
 import typer
 
 from ..errors import InputError
-from . import authoring, images, studies, upkeep
+from . import authoring, data, images, store, studies
 
 app = typer.Typer(
     help="Fair benchmarks for image denoising and segmentation. Start with: harness run quickstart",
@@ -22,8 +22,8 @@ app.command("list")(authoring.list_plugins)
 app.command()(authoring.new)
 app.command()(authoring.check)
 app.command()(authoring.schema)
-app.add_typer(upkeep.data_app, name="data")
-app.add_typer(upkeep.store_app, name="store")
+app.add_typer(data.app, name="data")
+app.add_typer(store.app, name="store")
 
 
 def main() -> None:

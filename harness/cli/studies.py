@@ -111,11 +111,12 @@ def profile(
 ) -> None:
     """Show parameters, operations, time and memory per model and part."""
     from ..control import standard_output
-    from ..cost import hardware, profile_table
+    from ..cost import hardware
     from ..devices import choose_device
     from ..registry.registry import Registry
     from ..request import make_request
     from ..views.profile import parse_size, profile_suite
+    from ..views.profile_table import profile_table
 
     chosen = choose_device(device)
     request = make_request(suite, chosen, budget, overrides, only, plugins)

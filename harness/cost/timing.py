@@ -11,7 +11,7 @@ from time import perf_counter
 import torch
 from torch import Tensor, nn
 
-from ..devices import keep_freed_memory
+from ..devices import full_float32, keep_freed_memory
 from .memory import peak_memory
 from .modes import evaluating
 
@@ -56,7 +56,7 @@ def measure(model: nn.Module, example: Tensor) -> Timing:
         return clock() - start
 
     keep_freed_memory()  # Or else a model's time could double, by which models came before it.
-    with evaluating(model):
+    with evaluating(model), full_float32():
         model(example)
         memory = peak_memory(model, example)
         times = [timed_pass()]

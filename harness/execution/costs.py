@@ -6,11 +6,9 @@ from typing import Any
 import torch
 
 from ..control import Control
-from ..cost import REVISION, count, hardware, measure
-from ..devices import full_float32
+from ..cost import REVISION, count, example_input, hardware, input_size, measure
 from ..hashing import digest
 from ..plan.runs import Plan, Run
-from ..registry.options import INITIALISATION
 
 
 class Costs:
@@ -22,24 +20,19 @@ class Costs:
         self.models: dict[str, Run] = {}
         for run in plan.runs:
             if not run.excuse and (run.model, run.task) not in self._keys:
-                key = digest([REVISION, run.model.fingerprint, self._arguments(run), self.size])
+                key = digest([REVISION, run.model.fingerprint, dict(plan.task_of(run).model_arguments), self.size])
                 self._keys[run.model, run.task] = key
                 self.models.setdefault(key, run)
         self.timings_key = digest([sorted(self.models), timed_on])
 
-    def _arguments(self, run: Run) -> dict[str, Any]:
-        return dict(run.task.build(cache=self.plan.store.cache).model_arguments)
+    def _channels(self, run: Run) -> int:
+        return int(self.plan.task_of(run).model_arguments["in_channels"])
 
     def key_of(self, run: Run) -> str | None:
         return self._keys.get((run.model, run.task))
 
     def input_size(self, run: Run) -> str:
-        return "x".join(map(str, (self._arguments(run)["in_channels"], *self.size)))
-
-    def subject(self, run: Run, device: torch.device) -> tuple[torch.nn.Module, torch.Tensor]:
-        arguments = self._arguments(run)
-        example = torch.rand(1, arguments["in_channels"], *self.size, generator=torch.Generator().manual_seed(0))
-        return run.model.without(INITIALISATION).build(**arguments).to(device).eval(), example.to(device)
+        return input_size(self._channels(run), self.size)
 
     def stored_timings(self) -> dict[str, Any] | None:
         timings: dict[str, Any] | None = self.plan.store.content("costs", self.timings_key)
@@ -54,12 +47,12 @@ class Costs:
                 continue
             control.stop_if_due()
             try:
-                model, example = self.subject(run, device)
+                model = self.plan.blank_model(run).to(device).eval()
+                example = example_input(self._channels(run), self.size, device)
                 if not counted:
                     store.write("costs", key, asdict(count(model, example)))
                 if not timed:
-                    with full_float32():
-                        timings[key] = asdict(measure(model, example))
+                    timings[key] = asdict(measure(model, example))
             except OSError:
                 raise
             except Exception as error:

@@ -74,8 +74,7 @@ class Estimator:
         return seconds, peak_memory(_Step(learner), torch.empty(0))
 
     def _image(self, run: Run) -> float:
-        task = run.task.build(cache=self.plan.store.cache)
-        model = run.model.without(INITIALISATION).build(**task.model_arguments).to(self.device).eval()
+        task, model = self.plan.task_of(run), self.plan.blank_model(run).to(self.device).eval()
         image: torch.Tensor = task.case(run.trials[0].images.images[0].sample, torch.Generator()).input
         part = image[:, :SMALL_IMAGE, :SMALL_IMAGE]
         with torch.no_grad():

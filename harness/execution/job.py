@@ -13,7 +13,6 @@ from ..errors import Unavailable, describe_exception
 from ..evaluation.trials import evaluate
 from ..plan.runs import Plan, Run
 from ..plan.state import state_of
-from ..registry.options import INITIALISATION
 from ..store.store import Store
 from ..training.loop import train
 
@@ -70,9 +69,8 @@ def _train_and_evaluate(plan: Plan, runs: Sequence[Run], device: torch.device, c
 
 def _load(plan: Plan, run: Run, device: torch.device) -> tuple[torch.nn.Module, str]:
     """Always from the store, so that a fresh run and a resumed one score the very same thing."""
-    arguments = run.task.build(cache=plan.store.cache).model_arguments
     torch.default_generator.manual_seed(run.seed)
-    model = (run.model if run.origin == "fixed" else run.model.without(INITIALISATION)).build(**arguments)
+    model = plan.blank_model(run)
     trained = plan.store.read("trainings", run.training.key) if run.training else None
     if trained:
         model.load_state_dict(trained.tensors)

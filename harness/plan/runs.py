@@ -6,12 +6,15 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
+from torch import nn
+
+from ..contracts.experiments import Task
 from ..data.files import DataFiles
 from ..data.splits import Division
 from ..data.survey import ImageSet
 from ..hashing import digest
 from ..models.weights import StoredWeights
-from ..registry.options import TEST_TIME
+from ..registry.options import INITIALISATION, TEST_TIME
 from ..registry.registry import Registry
 from ..registry.spec import Spec
 from ..store.store import Store
@@ -134,6 +137,16 @@ class Plan:
     registry: Registry = field(repr=False)
     files: DataFiles = field(repr=False)
     store: Store = field(repr=False)
+
+    def task_of(self, run: Run) -> Task:
+        task: Task = run.task.build(cache=self.store.cache)
+        return task
+
+    def blank_model(self, run: Run) -> nn.Module:
+        """Without pretrained parts, for weights that are loaded afterwards or do not matter."""
+        spec = run.model if run.origin == "fixed" else run.model.without(INITIALISATION)
+        model: nn.Module = spec.build(**self.task_of(run).model_arguments)
+        return model
 
     @cached_property
     def jobs(self) -> dict[str, list[Run]]:

@@ -8,7 +8,7 @@ from .table import Group, Row, Section, plain
 BOLD = "Bold marks the best of a group, and those not distinguishable from it."
 MOST_NAMED = 8
 LONGEST_REASON = 300
-_RECIPE_KEYS = ("data", "steps", "epochs", "batch", "crop", "lr", "loss", "precision")
+_RECIPE_KEYS = ("data", "steps", "epochs", "batch", "crop", "optimizer", "lr", "loss", "precision")
 _SAID_ELSEWHERE = ("task", "test data", "split", "budget", "hardware")
 
 

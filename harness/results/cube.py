@@ -89,7 +89,7 @@ def build_cube(plan: Plan, states: Sequence[RunState], costs: Costs) -> xr.Datas
 def _declare_metrics(filler: _Filler, plan: Plan, dimensions: Sequence[str]) -> None:
     run = plan.runs[0]
     for label, spec in run.trials[0].metrics.items():
-        metric = spec.build(**run.task.build(cache=plan.store.cache).model_arguments)
+        metric = spec.build(**plan.task_of(run).model_arguments)
         filler.declare(
             label,
             dimensions,

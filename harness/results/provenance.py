@@ -14,7 +14,7 @@ from ..suite.overlay import as_label
 def provenance(states: Sequence[RunState], plan: Plan) -> dict[str, str]:
     """Of one model at one sweep point, from its runs."""
     run = states[0].run
-    task = run.task.build(cache=plan.store.cache)
+    task = plan.task_of(run)
     recipe = _recipe(run, plan)
     learned = run.training and {**run.training.description, "seed": None, "training data": None}
     notes = [
@@ -41,7 +41,7 @@ def _recipe(run: Run, plan: Plan) -> dict[str, Any]:
     recipe = {key: value for key, value in asdict(run.training.train).items() if value is not None}
     source = run.training.source
     recipe |= {"data": source.name, "data_digest": source.content_digest}
-    conditions = {"name", *run.task.build(cache=plan.store.cache).conditions}
+    conditions = {"name", *plan.task_of(run).conditions}
     if shaping := {key: value for key, value in run.task.table.items() if key not in conditions and value is not None}:
         recipe["task"] = shaping
     initialisation = sorted(set(run.model.marked(INITIALISATION)))

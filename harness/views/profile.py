@@ -9,8 +9,7 @@ from pathlib import Path
 
 import torch
 
-from ..cost import Count, Timing, count, measure
-from ..devices import full_float32
+from ..cost import Count, Timing, count, example_input, input_size, measure
 from ..errors import InputError, Unavailable
 from ..limits import MAX_CROP
 from ..registry.options import INITIALISATION
@@ -47,12 +46,12 @@ def profile_suite(suite: Suite, size: tuple[int, int], device: torch.device) -> 
     rows, seen, shapes = {}, set(), set()
     for setting in suite.settings:
         arguments = setting.task.build(cache=Path()).model_arguments
-        example = torch.rand(1, arguments["in_channels"], *size, device=device)
+        example = example_input(arguments["in_channels"], size, device)
         for label, choice in setting.models.items():
             if (key := repr((label, choice.spec.table, example.shape))) in seen:
                 continue
             seen.add(key)
-            shapes.add("x".join(map(str, example.shape[1:])))
+            shapes.add(input_size(arguments["in_channels"], size))
             try:
                 model = choice.spec.without(INITIALISATION).trial(f"models.{label}", **arguments).to(device).eval()
             except Unavailable as error:
@@ -61,6 +60,5 @@ def profile_suite(suite: Suite, size: tuple[int, int], device: torch.device) -> 
             swept = {
                 key: at for key, at in setting.point.items() if key.startswith((f"models.{label}.", "task.channels"))
             }
-            with full_float32():
-                rows[f"{label} {describe_point(swept)}".strip()] = count(model, example), measure(model, example)
+            rows[f"{label} {describe_point(swept)}".strip()] = count(model, example), measure(model, example)
     return Profile(" or ".join(sorted(shapes)), rows)

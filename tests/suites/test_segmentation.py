@@ -34,7 +34,7 @@ def own():
     return shutil.copy(SUITES / "own_segmentation.toml", "mine.toml")
 
 
-@pytest.mark.parametrize("suite", ["isic2017", "isic2017_256", "isic2018", "isic2018_cv", "isic2018_losses"])
+@pytest.mark.parametrize("suite", sorted(path.stem for path in SUITES.glob("isic*.toml")))
 def test_the_isic_suites_run_on_stand_ins(suite, monkeypatch):
     if suite in ("isic2017", "isic2018"):
         pytest.importorskip("monai")

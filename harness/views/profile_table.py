@@ -7,9 +7,8 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
+from ..cost import Count, PartCount, Timing
 from ..report.numbers import printable, with_prefix
-from .counting import Count, PartCount
-from .timing import Timing
 
 MOST_PARTS = 12
 

@@ -1,22 +1,18 @@
-"""`harness store` and `harness data`."""
+"""`harness store`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from . import options
 
-if TYPE_CHECKING:
-    from ..data.catalogue import Catalogue
-
-store_app = typer.Typer(help="Export, import and prune stored work.", no_args_is_help=True)
-data_app = typer.Typer(help="List, download and verify datasets and weights.")
+app = typer.Typer(help="Export, import and prune stored work.", no_args_is_help=True)
 
 Archive = Annotated[Path, typer.Argument(metavar="ARCHIVE.zip")]
 
 
-@store_app.command("export")
+@app.command("export")
 def export_work(
     archive: Archive,
     suites: Annotated[list[str] | None, typer.Argument(metavar="[SUITE]…", help="Default: all work.")] = None,
@@ -41,7 +37,7 @@ def export_work(
     print(f"Wrote {count} records to {archive}")
 
 
-@store_app.command("import")
+@app.command("import")
 def import_work(archive: Archive, store: options.Store = None) -> None:
     """Add an archive's work to the store. What the store already has stays as it is."""
     from ..store.store import Store
@@ -50,7 +46,7 @@ def import_work(archive: Archive, store: options.Store = None) -> None:
     print("Added {} records; {} were there already.".format(*import_archive(Store(store), archive)))
 
 
-@store_app.command()
+@app.command()
 def prune(
     keep: Annotated[
         list[str] | None,
@@ -78,45 +74,3 @@ def prune(
     for path in paths:
         path.unlink()
     print(f"Deleted {what}.")
-
-
-def _catalogue(data: Path | None, plugins: list[Path] | None) -> "Catalogue":
-    from ..data.catalogue import Catalogue
-    from ..data.files import DataFiles
-    from ..registry.registry import Registry
-
-    return Catalogue(Registry(plugins or ()), DataFiles(data, confirm=lambda question: True))
-
-
-@data_app.callback(invoke_without_command=True)
-def list_by_default(context: typer.Context, data: options.Data = None) -> None:
-    if context.invoked_subcommand is None:
-        list_data(data)
-    elif data:
-        context.default_map = {context.invoked_subcommand: {"data": data}}
-
-
-@data_app.command("list")
-def list_data(data: options.Data = None, plugins: options.Plugins = None) -> None:
-    """Show what can be downloaded, and what is here."""
-    options.show(_catalogue(data, plugins).lines())
-
-
-@data_app.command()
-def download(
-    names: Annotated[list[str], typer.Argument(metavar="NAME…")],
-    data: options.Data = None,
-    plugins: options.Plugins = None,
-) -> None:
-    """Download what is missing into the cache, whatever its size."""
-    options.show(_catalogue(data, plugins).download(names))
-
-
-@data_app.command()
-def verify(
-    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]…")] = None,
-    data: options.Data = None,
-    plugins: options.Plugins = None,
-) -> None:
-    """Check files against their published hashes."""
-    options.show(_catalogue(data, plugins).verify(names or ()))
