@@ -1,9 +1,11 @@
 """The numbers of the shipped cubes, as Markdown."""
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import cache
 
 import pandas as pd
+import xarray as xr
 
 import harness
 
@@ -13,24 +15,52 @@ def compared(cube: str, baseline: str | None = None) -> pd.DataFrame:
     return harness.compare(f"shipped:{cube}", baseline=baseline)
 
 
+@cache
+def opened(cube: str) -> xr.Dataset:
+    return harness.load_results(f"shipped:{cube}")
+
+
 def row(cube: str, model: str, baseline: str | None = None, **where: object) -> pd.Series:
-    """The one line of `harness report` for this model: on BSD68 and unperturbed, unless `where` says otherwise."""
+    """The one line of `harness report` for this model: the first test set, unperturbed, unless `where` says more."""
     frame = compared(cube, baseline)
-    defaults = {key: value for key, value in (("dataset", "bsd68"), ("perturbation", "none")) if key in frame}
-    for key, value in (defaults | {"model": model, "status": "done"} | where).items():
-        frame = frame[frame[key] == value]
+    wanted = {"dataset": frame.dataset[0], "model": model, "status": "done"}
+    wanted |= {"perturbation": "none"} if "perturbation" in frame else {}
+    for key, value in (wanted | where).items():
+        frame = frame[frame[key if key in frame else f"sweep.{key}"] == value]
     ((_, only),) = frame.iterrows()
     return only
 
 
-def signed(value: float) -> str:
-    return f"{value:+.2f}".replace("-", "−") if round(value, 2) else "0.00"
+def command(cube: str) -> str:
+    suite, budget = cube.split("-")
+    seeds = opened(cube).seed.values.tolist()
+    return f"`harness run {suite} --budget {budget}" + f" --set 'seeds={seeds}'" * (seeds != [0]) + "`"
 
 
-def interval(line: pd.Series, column: str = "psnr_diff") -> str:
+def budget(cube: str) -> str:
+    count = opened(cube).sizes["seed"]
+    return f"`{opened(cube).attrs['budget']}`, {count} seed{'s' * (count > 1)}"
+
+
+def signed(value: float, digits: int = 2) -> str:
+    return f"{value:+.{digits}f}".replace("-", "−") if round(value, digits) else f"{0:.{digits}f}"
+
+
+def score(line: pd.Series, metric: str = "psnr", digits: int = 2) -> str:
+    """With the spread over seeds or folds, if there is more than one."""
+    spread = line[f"{metric}_sd"]
+    return f"{line[metric]:.{digits}f}" + ("" if pd.isna(spread) else f" ± {spread:.{digits}f}")
+
+
+def interval(line: pd.Series, column: str = "psnr_diff", digits: int = 2) -> str:
     if pd.isna(line[column]):
         return ""
-    return f"{signed(line[column])} [{signed(line[f'{column}_low'])}, {signed(line[f'{column}_high'])}]"
+    return "{} [{}, {}]".format(*(signed(line[column + end], digits) for end in ("", "_low", "_high")))
+
+
+def times(numerator: xr.DataArray, denominator: xr.DataArray) -> str:
+    value, low, high = harness.ratio(numerator, denominator)
+    return (f"{value:.2f}× [{low:.2f}, {high:.2f}]" if math.isfinite(low) else "unbounded").replace("-", "−")
 
 
 def macs(line: pd.Series) -> str:

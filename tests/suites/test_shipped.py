@@ -12,6 +12,7 @@ import harness
 from harness.results.folder import shipped_results
 from harness.suite.files import find_suite, read_toml
 from harness.suite.loading import load_suite
+from harness.suite.overlay import parse_override
 
 REGISTRY = harness.Registry()
 WEIGHTS = {plugin.name: plugin.target for plugin in REGISTRY.plugins("weights") if isinstance(plugin.target, Path)}
@@ -19,11 +20,13 @@ RECIPES = {
     "frame_gain_25": ("frames_training", "full", "frame_gain"),
     "frame_gain_blind": ("frames_training", "blind", "frame_gain"),
     "stable_frame_25": ("frames_training", "full", "stable_frame"),
+    "m6_25": ("m6_training", "full", "m6"),
 }
+SCORED_IN = dict.fromkeys(RECIPES, "frames") | {"m6_25": "bsd68_sigma25"}
 
 
-def loaded(name, budget):
-    return load_suite(path := find_suite(name), read_toml(path), REGISTRY, budget)
+def loaded(name, budget, *overrides):
+    return load_suite(path := find_suite(name), read_toml(path), REGISTRY, budget, list(map(parse_override, overrides)))
 
 
 def as_json(value):
@@ -50,6 +53,7 @@ def test_weights_are_small_and_come_from_the_suite_that_retrains_them(name):
     [
         ("frame_gain_25", 25, [29.59, 27.79]),
         ("stable_frame_25", 25, [28.81, 27.13]),
+        ("m6_25", 25, [28.44, 27.07]),
         ("frame_gain_blind", 10, [34.08, 32.22]),
         ("frame_gain_blind", 45, [25.73, 24.87]),
     ],
@@ -82,15 +86,16 @@ def test_at_another_noise_level_each_row_says_what_it_was_trained_for(run_tiny):
 @pytest.mark.parametrize("name", WEIGHTS)
 def test_the_weights_give_the_shipped_scores(name):
     overrides = ["data.limit.test=2", 'metrics=["psnr"]', "profile_size=[16, 16]"]
-    psnr = harness.run("frames", budget="quick", only=[name], overrides=overrides, quiet=True).psnr.sel(model=name)
-    shipped = harness.load_results("shipped:frames-quick").psnr.sel(model=name, image=psnr.image)
+    suite = SCORED_IN[name]
+    psnr = harness.run(suite, budget="quick", only=[name], overrides=overrides, quiet=True).psnr.sel(model=name)
+    shipped = harness.load_results(f"shipped:{suite}-quick").psnr.sel(model=name, image=psnr.image)
     np.testing.assert_allclose(psnr, shipped, atol=1e-3)
 
 
 @pytest.mark.parametrize("name", shipped_results())
-def test_a_cube_is_its_suite_as_shipped_and_holds_no_path(name):
+def test_a_cube_is_its_suite_as_shipped_but_for_its_seeds_and_holds_no_path(name):
     cube = harness.load_results(f"shipped:{name}")
-    assert json.loads(cube.attrs["suite"]) == as_json(loaded(*name.split("-")).table)
+    assert json.loads(cube.attrs["suite"]) == as_json(loaded(*name.split("-"), f"seeds={cube.seed.values.tolist()}").table)
     assert set(cube.status.values.flat) <= {"done", "left out"}
     assert not any('"/' in str(value) for value in cube.attrs.values())
 

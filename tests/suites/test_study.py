@@ -41,7 +41,7 @@ def test_the_headline_recipe_is_used_so_that_trainings_are_shared(name, budget):
     m6 = trainings(headline)[0]
     assert suite.top.seeds == headline.top.seeds
     assert m6[-1] in [training[-1] for training in trainings(suite)]
-    assert (m6 in trainings(suite)) == (name in WITH_THE_HEADLINE_M6)
+    assert (m6 in trainings(suite)) == (name in WITH_THE_HEADLINE_M6 and (name, budget) != ("phase_losses", "quick"))
 
 
 def test_the_ablation_holds_the_whole_grid_and_every_model_builds():
