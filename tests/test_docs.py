@@ -52,6 +52,12 @@ def test_the_shipped_denoisers(command, write_photos):
     assert {"cleaned/1.png", "gains/gains.png"} <= {path.as_posix() for path in Path().glob("*/*.png")}
 
 
+def test_the_shipped_m6(command, write_photos):
+    write_photos("photos", 2)
+    assert [command(*arguments[1:]).status for arguments in commands("m6.md")] == [0]
+    assert len(list(Path("cleaned").iterdir())) == 2
+
+
 @pytest.mark.real_data
 def test_merging_with_the_shipped_results(command):
     run, report = (arguments[1:] for arguments in commands("results.md"))
@@ -59,6 +65,13 @@ def test_merging_with_the_shipped_results(command):
     assert (command(*run, *SHORT, *small).status, command(*report).status) == (0, 0)
     rows = pd.read_csv("results/merged/table.csv").set_index("model")
     assert (rows.baseline["mine"], rows.group["m6"], rows.group["mine"]) == ("m6", "trained", "trained differently")
+
+
+def test_the_ratio_example():
+    names = {}
+    exec(blocks("reports.md", "python")[0], names)
+    phase, amplitude = (names["penalty"].sel(model=f"tested_{part}").mean().item() for part in ("phase", "amplitude"))
+    assert names["low"] < names["value"] == pytest.approx(phase / amplitude) < names["high"]
 
 
 def test_the_encoder_tutorial(command, install):

@@ -4,9 +4,7 @@ import re
 import tomllib
 from pathlib import Path
 
-import numpy as np
 import pytest
-import xarray as xr
 
 import harness
 from harness.suite.files import find_suite
@@ -77,18 +75,3 @@ def test_the_docs_give_a_command_for_every_study_suite():
     page = (ROOT / "docs/paper.md").read_text("utf-8")
     assert [name for name in STUDY if not re.search(rf"`(harness run )?{name}`", page)] == []
     assert all(find_suite(name).is_file() for name in re.findall(r"harness (?:run|profile) (\w+)", page))
-
-
-def test_the_docs_example_gives_the_shuffle_ratio(monkeypatch, capsys):
-    penalties = {
-        "intact": 0,
-        "trained_phase": 1.0,
-        "trained_amplitude": 0.25,
-        "tested_phase": 3,
-        "tested_amplitude": -1,
-    }
-    scores = np.random.default_rng(0).normal(28, 2, (3, 20)) - np.reshape(list(penalties.values()), (-1, 1, 1))
-    cube = xr.Dataset({"psnr": (("model", "seed", "image"), scores)}, {"model": list(penalties)})
-    monkeypatch.setattr(harness, "load_results", lambda folder: cube)
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/paper.md").read_text("utf-8"), re.S)[1], {})
-    assert capsys.readouterr().out.splitlines() == ["trained 4.0 [4. 4.]", "tested -3.0 unbounded"]
