@@ -8,16 +8,22 @@ import pandas as pd
 import xarray as xr
 
 import harness
+from harness.results.folder import shipped_results
+
+
+def names_of(cube: str) -> list[str]:
+    """The cube, and those that hold more seeds of it."""
+    return [f"shipped:{name}" for name in shipped_results() if name == cube or name.startswith(f"{cube}-seeds_")]
 
 
 @cache
 def compared(cube: str, baseline: str | None = None) -> pd.DataFrame:
-    return harness.compare(f"shipped:{cube}", baseline=baseline)
+    return harness.compare(*names_of(cube), baseline=baseline)
 
 
 @cache
-def opened(cube: str) -> xr.Dataset:
-    return harness.load_results(f"shipped:{cube}")
+def psnr_of(cube: str) -> xr.DataArray:
+    return xr.concat([harness.load_results(name).psnr for name in names_of(cube)], "seed", join="exact")
 
 
 def row(cube: str, model: str, baseline: str | None = None, **where: object) -> pd.Series:
@@ -31,15 +37,20 @@ def row(cube: str, model: str, baseline: str | None = None, **where: object) -> 
     return only
 
 
+@cache
+def _seeds(cube: str) -> list[int]:
+    return sorted(seed for name in names_of(cube) for seed in harness.load_results(name).seed.values.tolist())
+
+
 def command(cube: str) -> str:
     suite, budget = cube.split("-")
-    seeds = opened(cube).seed.values.tolist()
-    return f"`harness run {suite} --budget {budget}" + f" --set 'seeds={seeds}'" * (seeds != [0]) + "`"
+    seeds = ",".join(map(str, _seeds(cube)))
+    return f"`harness run {suite} --budget {budget}" + f" --set 'seeds=[{seeds}]'" * (seeds != "0") + "`"
 
 
 def budget(cube: str) -> str:
-    count = opened(cube).sizes["seed"]
-    return f"`{opened(cube).attrs['budget']}`, {count} seed{'s' * (count > 1)}"
+    count = len(_seeds(cube))
+    return f"`{cube.split('-')[1]}`, {count} seed{'s' * (count > 1)}"
 
 
 def signed(value: float, digits: int = 2) -> str:
@@ -58,9 +69,14 @@ def interval(line: pd.Series, column: str = "psnr_diff", digits: int = 2) -> str
     return "{} [{}, {}]".format(*(signed(line[column + end], digits) for end in ("", "_low", "_high")))
 
 
+def scores_of(line: pd.Series) -> list[str]:
+    return [score(line), interval(line), f"{line.ssim:.3f}"]
+
+
 def times(numerator: xr.DataArray, denominator: xr.DataArray) -> str:
     value, low, high = harness.ratio(numerator, denominator)
-    return (f"{value:.2f}× [{low:.2f}, {high:.2f}]" if math.isfinite(low) else "unbounded").replace("-", "−")
+    bounds = f"{low:.2f}, {high:.2f}" if math.isfinite(low) else "unbounded"
+    return f"{value:.2f}× [{bounds}]".replace("-", "−")
 
 
 def macs(line: pd.Series) -> str:

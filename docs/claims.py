@@ -2,104 +2,182 @@
 
 from typing import NamedTuple
 
-import numpy as np
-from cells import interval, macs, markdown, row
+from cells import budget, command, interval, macs, markdown, psnr_of, row, score, times
 
-import harness
-
-UNTOLD = "**Cannot be told at this budget.**"
-NOT_RUN = "**Not tested yet.**"
-RESAMPLES = 2000
+HOLDS, FAILS, UNTOLD = "**Holds**", "**Does not hold**", "**Cannot be told at this budget.**"
+ABLATION, PAPER = "ablation-quick", "bsd68_sigma25_paper-small_crops"
+TEN_DEGREES = "rotate(degrees=10)"
 
 
 class Claim(NamedTuple):
     reported: str
-    suite: str
-    ours: str = ""
-    verdict: str = NOT_RUN
+    ours: str
+    cubes: list[str]
+    verdict: str
 
 
-def _gain(model: str, over: str) -> str:
-    return interval(row("ablation-quick", model, baseline=over))
+def _gain(model: str, over: str, cube: str = ABLATION) -> str:
+    return interval(row(cube, model, baseline=over))
 
 
-def _robustness_ratio(perturbation: str) -> str:
-    """DnCNN's drop over M6's, with an interval from resampling the images."""
-    psnr = harness.load_results("shipped:robustness-quick").psnr.sel(model=["dncnn", "m6"]).mean("seed")
-    drops = (psnr.sel(perturbation="none") - psnr.sel(perturbation=perturbation)).transpose("model", "image").values
-    images = np.random.default_rng(0).integers(drops.shape[1], size=(RESAMPLES, drops.shape[1]))
-    low, high = np.quantile(np.divide(*drops[:, images].mean(2)), [0.025, 0.975])
-    return f"{np.divide(*drops.mean(1)):.2f} [{low:.2f}, {high:.2f}]"
+def _score() -> Claim:
+    narrow, wide = row(PAPER, "m6"), row(PAPER, "m6_width64")
+    return Claim(
+        "M6 scores 27.41 dB, 1.86 under DnCNN",
+        f"Width 64: {score(wide)} dB, {interval(wide)} to DnCNN. Width 32: {score(narrow)} dB, {interval(narrow)}",
+        [PAPER],
+        f"{HOLDS} under [the paper's protocol](#the-papers-protocol). A shorter training already reaches it.",
+    )
 
 
-def _claims() -> list[Claim]:
-    m6, dncnn = row("bsd68_sigma25-quick", "m6"), row("bsd68_sigma25-quick", "dncnn")
-    stability = row("stability-quick", "m6")
-    variances = [stability[f"gate_variance_{level}"] for level in range(3)]
-    moved = [row("robustness-quick", model, perturbation="rotate(degrees=10) moved") for model in ("m6", "dncnn")]
-    return [
-        Claim(
-            "M6 scores 27.41 dB, 1.86 under DnCNN",
-            "bsd68_sigma25",
-            f"{m6.psnr:.2f} dB, {interval(m6)}, under the `standard` protocol",
-            f"{UNTOLD} The `paper` protocol has not been run.",
-        ),
-        Claim(
-            "Stride 1 gives +2.17 dB, phase +1.03 dB",
-            "ablation",
-            f"Stride 1: {_gain('dense_modulus', 'invariant_modulus')} without phase, "
-            f"{_gain('dense_cartesian', 'invariant_cartesian')} with it. "
-            f"Phase: {_gain('dense_cartesian', 'dense_modulus')}",
-            f"{UNTOLD} Here phase gives more, and stride 1 less.",
-        ),
-        Claim(
-            "Polar form with a gate gives +0.02 dB",
-            "ablation",
-            f"Both: {_gain('m6', 'dense_cartesian')}. Polar alone: {_gain('dense_polar', 'dense_cartesian')}. "
-            f"Gate alone: {_gain('dense_cartesian_gated', 'dense_cartesian')}",
-            f"{UNTOLD} Here the polar form is behind.",
-        ),
-        Claim("Phase matters 5.14× more than amplitude", "shuffle"),
-        Claim(
-            "M6 is 1.55× more robust than DnCNN",
-            "robustness",
-            f"At 10°, {_robustness_ratio('rotate(degrees=10) unmoved')}× against the unmoved truth. Against the moved "
-            f"truth M6 changes by {interval(moved[0], 'psnr_change')} dB, DnCNN by {interval(moved[1], 'psnr_change')}",
-            f"{UNTOLD} Here the ratio comes from [the scoring](#robustness).",
-        ),
-        Claim(
-            "The encoder is Lipschitz-stable",
-            "stability",
-            f"Lower bounds: features {stability.lipschitz_lower_bound_features:.2f}, "
-            f"polar skips {stability.lipschitz_lower_bound_skips:,.0f}",
-            "**Holds** for the features as far as a search can tell, though with a constant above 1. **Does not hold** "
-            "for the skips, whose phase jumps. Neither depends on training.",
-        ),
-        Claim(
-            "Gates become constant: variance under 0.02",
-            "stability",
-            f"{', '.join(f'{variance:.3f}' for variance in variances)} from fine to coarse. "
-            f"One gain per scale instead: {interval(row('stability-quick', 'dense_polar_gain'))} dB",
-            f"{UNTOLD} Here the variance is about that small, yet constant gains do worse.",
-        ),
-        Claim("The phase losses do not help", "phase_losses"),
-        Claim("J = 2 and slant 0.5 are best; width saturates at 64", "depth`, `slant`, `width"),
-        Claim("M6 is 3.1× more data-hungry than DnCNN", "data_efficiency"),
-        Claim(
-            "M6 takes half of DnCNN's operations",
-            "bsd68_sigma25",
-            f"Learned layers: {m6.macs_learned / dncnn.macs:.2f} of DnCNN's {macs(dncnn)}. "
-            f"With the encoder: {m6.macs / dncnn.macs:.2f}. CPU time: {m6.latency / dncnn.latency:.1f}×",
-            "**Holds** for the learned layers. **Does not hold** for the whole model, or for CPU time. "
-            "None of this depends on training.",
-        ),
-        Claim("Dice is 0.886 on ISIC 2018", "isic2018_cv"),
+def _stride_and_phase() -> Claim:
+    return Claim(
+        "Stride 1 gives +2.17 dB, phase +1.03 dB",
+        f"Stride 1: {_gain('dense_modulus', 'invariant_modulus')} without phase, "
+        f"{_gain('dense_cartesian', 'invariant_cartesian')} with it. "
+        f"Phase: {_gain('dense_cartesian', 'dense_modulus')}",
+        [ABLATION],
+        f"{UNTOLD} Phase clearly helps. The sizes also depend on [the filters](#ablation).",
+    )
+
+
+def _polar_form() -> Claim:
+    return Claim(
+        "Polar form with a gate gives +0.02 dB",
+        f"Both: {_gain('m6', 'dense_cartesian')}. Polar alone: {_gain('dense_polar', 'dense_cartesian')}. "
+        f"Gate alone: {_gain('dense_cartesian_gated', 'dense_cartesian')}",
+        [ABLATION],
+        f"{UNTOLD} Here the polar form is behind, and it may just learn more slowly.",
+    )
+
+
+def _shuffles() -> Claim:
+    psnr = psnr_of("shuffle-quick")
+    penalty = psnr.sel(model="intact") - psnr
+    trained, tested = (
+        times(penalty.sel(model=f"{when}_phase"), penalty.sel(model=f"{when}_amplitude"))
+        for when in ("trained", "tested")
+    )
+    return Claim(
+        "Phase matters 5.14× more than amplitude",
+        f"Shuffled in training, as in the paper: {trained}. In test only: {tested}",
+        ["shuffle-quick"],
+        f"{UNTOLD} Phase matters more in [both studies](#shuffles), as the paper says. The factor is open, since the amplitude's "
+        "penalty is not clearly above zero.",
+    )
+
+
+def _robustness() -> Claim:
+    cube = "robustness-quick"
+    psnr = psnr_of(cube)
+    drop = psnr.sel(perturbation="none") - psnr.sel(perturbation=f"{TEN_DEGREES} unmoved")
+    m6, noisy = (times(drop.sel(model="dncnn"), drop.sel(model=model)) for model in ("m6", "identity"))
+    moved = [
+        interval(row(cube, model, perturbation=f"{TEN_DEGREES} moved"), "psnr_change") for model in ("m6", "dncnn")
     ]
+    return Claim(
+        "M6 is 1.55× more robust than DnCNN, at a turn of 10°",
+        f"Against the unmoved truth: {m6}, and the noisy input {noisy}. "
+        f"Against the moved truth M6 changes by {moved[0]}, DnCNN by {moved[1]}",
+        [cube],
+        f"{UNTOLD} At any budget, the ratio [comes from the scoring](#robustness): the fully trained DnCNN loses "
+        "nothing against the moved truth.",
+    )
+
+
+def _stability() -> Claim:
+    m6 = row("stability-quick", "m6")
+    return Claim(
+        "The encoder is Lipschitz-stable",
+        f"Lower bounds, with no interval: features {m6.lipschitz_lower_bound_features:.2f}, "
+        f"polar skips {m6.lipschitz_lower_bound_skips:,.0f}",
+        ["stability-quick"],
+        f"{HOLDS} for the features, as far as a search can tell. It does not carry over to the skips, whose phase "
+        "jumps. Neither depends on training.",
+    )
+
+
+def _gates() -> Claim:
+    m6 = row("stability-quick", "m6")
+    variances = ", ".join(f"{m6[f'gate_variance_{level}']:.3f}" for level in range(3))
+    return Claim(
+        "Gates become constant: variance under 0.02",
+        f"{variances} from fine to coarse. One gain per scale instead: {_gain('dense_polar_gain', 'm6')}",
+        ["stability-quick", ABLATION],
+        f"{UNTOLD} Here the variance is about that small, and constant gains are not clearly worse.",
+    )
+
+
+def _phase_losses() -> Claim:
+    cube, loss = "phase_losses-quick", "l1=1.0, phase_tv=0.01, phase_alignment=0.01"
+    fixed, learnable = (interval(row(cube, model, loss=loss), "psnr_sweep_diff") for model in ("m6", "learnable"))
+    return Claim(
+        "The phase losses do not help: −0.02 dB",
+        f"Fixed wavelets: {fixed}. Learnable wavelets: {learnable}",
+        [cube],
+        f"{HOLDS} at any budget for the paper's fixed wavelets, where these losses reach no parameter.",
+    )
+
+
+def _settings() -> Claim:
+    depth, slant = "depth-best_two", "slant-best_two"
+    fewer_scales, rounder = (
+        interval(line, "psnr_sweep_diff") for line in (row(depth, "m6", J=2), row(slant, "m6", slant=1.0))
+    )
+    return Claim(
+        "J = 2 is best: +0.49 dB over 3. Slant 0.5 is best: 1 gives −0.36. Width saturates at 64: +0.24 over 32",
+        f"J = 2: {fewer_scales}. Slant 1: {rounder}. Width 64: {_gain('m6_width64', 'm6', PAPER)}",
+        [depth, slant, PAPER],
+        f"{UNTOLD} J = 4, slant 0 and width 128 were not trained.",
+    )
+
+
+def _data_hunger() -> Claim:
+    cube = "data_efficiency-quick"
+    m6, dncnn = (interval(row(cube, model, fraction=0.1), "psnr_sweep_diff") for model in ("m6", "dncnn"))
+    return Claim(
+        "On a tenth of the data, M6 loses 3.1× as much as DnCNN: 1.45 against 0.50 dB",
+        f"Both from scratch: M6 {m6}, DnCNN {dncnn}",
+        [cube],
+        f"{UNTOLD} The training is too short for either model to run out of data.",
+    )
+
+
+def _cost() -> Claim:
+    cube = "bsd68_sigma25-quick"
+    m6, dncnn = row(cube, "m6"), row(cube, "dncnn")
+    return Claim(
+        "M6 takes half of DnCNN's operations",
+        f"Exact counts: {m6.macs_learned / dncnn.macs:.2f} of DnCNN's {macs(dncnn)} MACs in the learned layers, "
+        f"{m6.macs / dncnn.macs:.2f} with the encoder. CPU time: {m6.latency / dncnn.latency:.1f}×",
+        [cube],
+        f"{HOLDS} for the learned layers. {FAILS} for the whole model, or for CPU time. Neither depends on training.",
+    )
+
+
+def _dice() -> Claim:
+    cube = "isic2017_256_cv-quick"
+    m6, modulus = row(cube, "m6"), row(cube, "m6_modulus")
+    return Claim(
+        "Training Dice is 0.886 on ISIC 2018",
+        f"On a resized ISIC 2017: {m6.train_dice:.3f} in training, {score(m6, 'dice', 3)} over five held-out folds. "
+        f"Modulus skips: {interval(modulus, 'dice_diff', 3)}",
+        [cube],
+        f"{UNTOLD} We had only [the 2017 copy](segmentation.md#results), and trained for 5 epochs of 30.",
+    )
+
+
+IN_ORDER = [
+    *(_score, _stride_and_phase, _polar_form, _shuffles, _robustness, _stability),
+    *(_gates, _phase_losses, _settings, _data_hunger, _cost, _dice),
+]
+
+
+def _cells(claim: Claim) -> list[str]:
+    budgets, commands = ("; ".join(dict.fromkeys(map(text, claim.cubes))) for text in (budget, command))
+    return [claim.reported, claim.ours, claim.verdict, budgets, commands]
 
 
 def claims() -> str:
-    lines = (
-        [number, claim.reported, claim.ours, "`quick`" * bool(claim.ours), f"`{claim.suite}`", claim.verdict]
-        for number, claim in enumerate(_claims(), 1)
-    )
-    return markdown(["#", "Reported", "Ours [95%]", "Budget", "`harness run`", "Verdict"], lines, 6)
+    lines = ([number, *_cells(claim())] for number, claim in enumerate(IN_ORDER, 1))
+    return markdown(["#", "Reported", "Ours [95%]", "Verdict", "Budget", "Command"], lines, 6)

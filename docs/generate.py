@@ -1,15 +1,22 @@
 """Writes the measured tables of the README and the docs from the shipped cubes: `python docs/generate.py`.
 
-A table stands between `<!-- NAME -->` and `<!-- /NAME -->`, where NAME is a function of `tables.py` or `claims.py`.
+A table stands between `<!-- NAME -->` and `<!-- /NAME -->`, where NAME is a function of `claims`, `study` or `tables`.
 """
 
 import re
+from inspect import getmembers, isfunction
 from pathlib import Path
 
-from claims import claims
-from tables import ablation, blind, controls, frames, headline, robustness
+import claims
+import study
+import tables
 
-TABLES = {table.__name__: table for table in (ablation, blind, claims, controls, frames, headline, robustness)}
+TABLES = {
+    name: function
+    for module in (claims, study, tables)
+    for name, function in getmembers(module, isfunction)
+    if function.__module__ == module.__name__ and not name.startswith("_")
+}
 PAGES = [Path(__file__).parents[1] / "README.md", *sorted(Path(__file__).parent.glob("*.md"))]
 
 

@@ -61,10 +61,11 @@ def test_the_shipped_m6(command, write_photos):
 @pytest.mark.real_data
 def test_merging_with_the_shipped_results(command):
     run, report = (arguments[1:] for arguments in commands("results.md"))
-    small = ["--set", "models.mine.encoder={J=1, L=2, order=1}", "--set", "models.mine.width=1"]
+    small = ["--set", "models.mine.encoder={J=1, L=2, order=1}", "--set", "models.mine.width=1", "--set", "seeds=[1]"]
     assert (command(*run, *SHORT, *small).status, command(*report).status) == (0, 0)
     rows = pd.read_csv("results/merged/table.csv").set_index("model")
     assert (rows.baseline["mine"], rows.group["m6"], rows.group["mine"]) == ("m6", "trained", "trained differently")
+    assert rows.seeds["m6"] == 3
 
 
 def test_the_ratio_example():

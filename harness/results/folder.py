@@ -74,7 +74,7 @@ def shipped_results() -> dict[str, Path]:
 
 
 def find_results(name: str | Path) -> Path:
-    """A shipped cube is named `shipped:SUITE-BUDGET`, so that it never stands in for a folder that is missing."""
+    """The name of a shipped cube has a prefix, so that it never stands in for a folder that is missing."""
     if not str(name).startswith(SHIPPED):
         return Path(name)
     shipped, wanted = shipped_results(), str(name).removeprefix(SHIPPED)

@@ -93,9 +93,11 @@ def test_the_weights_give_the_shipped_scores(name):
 
 
 @pytest.mark.parametrize("name", shipped_results())
-def test_a_cube_is_its_suite_as_shipped_but_for_its_seeds_and_holds_no_path(name):
+def test_a_cube_is_the_run_that_its_name_gives_and_holds_no_path(name):
     cube = harness.load_results(f"shipped:{name}")
-    assert json.loads(cube.attrs["suite"]) == as_json(loaded(*name.split("-"), f"seeds={cube.seed.values.tolist()}").table)
+    suite, budget, *seeds = name.split("-")
+    overrides = [f"seeds=[{','.join(part.split('_')[1:])}]" for part in seeds]
+    assert json.loads(cube.attrs["suite"]) == as_json(loaded(suite, budget, *overrides).table)
     assert set(cube.status.values.flat) <= {"done", "left out"}
     assert not any('"/' in str(value) for value in cube.attrs.values())
 
