@@ -45,7 +45,7 @@ def _seeds(cube: str) -> list[int]:
 def command(cube: str) -> str:
     suite, budget = cube.split("-")
     seeds = ",".join(map(str, _seeds(cube)))
-    return f"`harness run {suite} --budget {budget}" + f" --set 'seeds=[{seeds}]'" * (seeds != "0") + "`"
+    return f"`harness run {suite} --budget {budget}" + f" --set 'seeds=[{seeds}]'" * (len(names_of(cube)) > 1) + "`"
 
 
 def budget(cube: str) -> str:

@@ -62,13 +62,13 @@ def _shuffles() -> Claim:
         "Phase matters 5.14× more than amplitude",
         f"Shuffled in training, as in the paper: {trained}. In test only: {tested}",
         ["shuffle-quick"],
-        f"{UNTOLD} Phase matters more in [both studies](#shuffles), as the paper says. The factor is open, since the amplitude's "
-        "penalty is not clearly above zero.",
+        f"{UNTOLD} Phase matters more in [both studies](#shuffles), as the paper says. The factor is open, since "
+        "the amplitude's penalty is not clearly above zero.",
     )
 
 
 def _robustness() -> Claim:
-    cube = "robustness-quick"
+    cube = "robustness-ten_degrees"
     psnr = psnr_of(cube)
     drop = psnr.sel(perturbation="none") - psnr.sel(perturbation=f"{TEN_DEGREES} unmoved")
     m6, noisy = (times(drop.sel(model="dncnn"), drop.sel(model=model)) for model in ("m6", "identity"))
