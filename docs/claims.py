@@ -115,7 +115,8 @@ def _phase_losses() -> Claim:
         "The phase losses do not help: −0.02 dB",
         f"Fixed wavelets: {fixed}. Learnable wavelets: {learnable}",
         [cube],
-        f"{HOLDS} at any budget for the paper's fixed wavelets, where these losses reach no parameter.",
+        f"{HOLDS} at any budget for the paper's fixed wavelets, where these losses reach no parameter. With learnable "
+        "wavelets (L = 4) and our loss weights they do harm, in this short training.",
     )
 
 

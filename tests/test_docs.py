@@ -72,7 +72,8 @@ def test_the_ratio_example():
     names = {}
     exec(blocks("reports.md", "python")[0], names)
     phase, amplitude = (names["penalty"].sel(model=f"tested_{part}").mean().item() for part in ("phase", "amplitude"))
-    assert names["low"] < names["value"] == pytest.approx(phase / amplitude) < names["high"]
+    assert names["value"] == pytest.approx(phase / amplitude)
+    assert names["low"] < names["value"] < names["high"]
 
 
 def test_the_encoder_tutorial(command, install):
