@@ -129,7 +129,8 @@ def _settings() -> Claim:
         "J = 2 is best: +0.49 dB over 3. Slant 0.5 is best: 1 gives −0.36. Width saturates at 64: +0.24 over 32",
         f"J = 2: {fewer_scales}. Slant 1: {rounder}. Width 64: {_gain('m6_width64', 'm6', PAPER)}",
         [depth, slant, PAPER],
-        f"{UNTOLD} J = 4, slant 0 and width 128 were not trained.",
+        f"{UNTOLD} All three point the paper's way, though depth and slant by less than seeds differ. "
+        "J = 4, slant 0 and width 128 were not trained.",
     )
 
 
@@ -140,7 +141,7 @@ def _data_hunger() -> Claim:
         "On a tenth of the data, M6 loses 3.1× as much as DnCNN: 1.45 against 0.50 dB",
         f"Both from scratch: M6 {m6}, DnCNN {dncnn}",
         [cube],
-        f"{UNTOLD} The training is too short for either model to run out of data.",
+        f"{UNTOLD} Neither model loses much here. A training this short may not run out of data.",
     )
 
 
