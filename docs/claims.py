@@ -20,6 +20,10 @@ def _gain(model: str, over: str, cube: str = ABLATION) -> str:
     return interval(row(cube, model, baseline=over))
 
 
+def _sweep_gain(cube: str, model: str, **point: object) -> str:
+    return interval(row(cube, model, **point), "psnr_sweep_diff")
+
+
 def _score() -> Claim:
     narrow, wide = row(PAPER, "m6"), row(PAPER, "m6_width64")
     return Claim(
@@ -110,7 +114,7 @@ def _gates() -> Claim:
 
 def _phase_losses() -> Claim:
     cube, loss = "phase_losses-quick", "l1=1.0, phase_tv=0.01, phase_alignment=0.01"
-    fixed, learnable = (interval(row(cube, model, loss=loss), "psnr_sweep_diff") for model in ("m6", "learnable"))
+    fixed, learnable = (_sweep_gain(cube, model, loss=loss) for model in ("m6", "learnable"))
     return Claim(
         "The phase losses do not help: −0.02 dB",
         f"Fixed wavelets: {fixed}. Learnable wavelets: {learnable}",
@@ -122,9 +126,7 @@ def _phase_losses() -> Claim:
 
 def _settings() -> Claim:
     depth, slant = "depth-best_two", "slant-best_two"
-    fewer_scales, rounder = (
-        interval(line, "psnr_sweep_diff") for line in (row(depth, "m6", J=2), row(slant, "m6", slant=1.0))
-    )
+    fewer_scales, rounder = _sweep_gain(depth, "m6", J=2), _sweep_gain(slant, "m6", slant=1.0)
     return Claim(
         "J = 2 is best: +0.49 dB over 3. Slant 0.5 is best: 1 gives −0.36. Width saturates at 64: +0.24 over 32",
         f"J = 2: {fewer_scales}. Slant 1: {rounder}. Width 64: {_gain('m6_width64', 'm6', PAPER)}",
@@ -136,7 +138,7 @@ def _settings() -> Claim:
 
 def _data_hunger() -> Claim:
     cube = "data_efficiency-quick"
-    m6, dncnn = (interval(row(cube, model, fraction=0.1), "psnr_sweep_diff") for model in ("m6", "dncnn"))
+    m6, dncnn = (_sweep_gain(cube, model, fraction=0.1) for model in ("m6", "dncnn"))
     return Claim(
         "On a tenth of the data, M6 loses 3.1× as much as DnCNN: 1.45 against 0.50 dB",
         f"Both from scratch: M6 {m6}, DnCNN {dncnn}",
