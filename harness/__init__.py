@@ -14,14 +14,15 @@ os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
 _HOMES = {
     "errors": ("InputError", "Unavailable"),
     "registry.hooks": ("hookimpl",),
-    "registry.options": ("INITIALISATION", "TEST_TIME", "Factory", "Slot"),
+    "registry.options": ("ADDED_LATER", "INITIALISATION", "TEST_TIME", "Factory", "Slot"),
     "registry.registry": ("Registry", "build"),
     "contracts.networks": (
         "Encoder", "Encoding", "Gate", "Loss", "Model", "Prediction", "Skip", "Weights", "prediction_of",
         "require_image_to_image",
     ),
     "contracts.experiments": (
-        "Batches", "Case", "Dataset", "Measurement", "Metric", "Perturbation", "Perturbed", "Sample", "Task",
+        "Batch", "Batches", "Case", "Dataset", "Measurement", "Metric", "Perturbation", "Perturbed", "Sample", "Task",
+        "Truth",
     ),
     "data.files": ("DataFiles", "RemoteFile"),
     "data.images": ("IMAGE_SUFFIXES", "Picture", "list_images", "read_image"),
@@ -39,6 +40,7 @@ _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 if TYPE_CHECKING:
     from .atomic import written_whole as written_whole
     from .authoring.checking import check as check
+    from .contracts.experiments import Batch as Batch
     from .contracts.experiments import Batches as Batches
     from .contracts.experiments import Case as Case
     from .contracts.experiments import Dataset as Dataset
@@ -48,6 +50,7 @@ if TYPE_CHECKING:
     from .contracts.experiments import Perturbed as Perturbed
     from .contracts.experiments import Sample as Sample
     from .contracts.experiments import Task as Task
+    from .contracts.experiments import Truth as Truth
     from .contracts.networks import Encoder as Encoder
     from .contracts.networks import Encoding as Encoding
     from .contracts.networks import Gate as Gate
@@ -69,6 +72,7 @@ if TYPE_CHECKING:
     from .errors import Unavailable as Unavailable
     from .models.loading import load_model as load_model
     from .registry.hooks import hookimpl as hookimpl
+    from .registry.options import ADDED_LATER as ADDED_LATER
     from .registry.options import INITIALISATION as INITIALISATION
     from .registry.options import TEST_TIME as TEST_TIME
     from .registry.options import Factory as Factory

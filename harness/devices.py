@@ -1,13 +1,20 @@
 """Chooses the device and the precision."""
 
 import platform
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
 
 import torch
 
 from .errors import InputError
 from .suite.tables import Precision
+
+LIBRARIES = ("scattering-harness", "torch", "numpy", "kymatio", "timm", "segmentation-models-pytorch", "fvcore")
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -31,6 +38,34 @@ def fastest_precision(device: torch.device) -> Precision:
     return "bfloat16" if native else "float32"
 
 
+def hardware(device: torch.device) -> str:
+    """What a latency was measured on."""
+    if device.type != "cpu":
+        return _device_name(device)
+    threads = torch.get_num_threads()
+    return f"{_device_name(device)}, {threads} thread{'s' * (threads != 1)}"
+
+
+def this_machine(device: torch.device) -> dict[str, Any]:
+    return {"device": _device_name(device), "threads": torch.get_num_threads(), "versions": versions()}
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+
+
+@cache
+def _device_name(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    if device.type != "cpu":
+        return f"{device.type} on {platform.machine()}"
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.+)", info.read_text()) if info.is_file() else None
+    return " ".join(named[1].split()) if named else platform.processor() or platform.machine()
+
+
 def seed_everything(seed: int, device: torch.device) -> None:
     torch.default_generator.manual_seed(seed)
     if device.type == "cuda":
@@ -39,13 +74,19 @@ def seed_everything(seed: int, device: torch.device) -> None:
 
 @contextmanager
 def full_float32() -> Iterator[None]:
-    """By default, CUDA convolutions round their float32 inputs to 10 bits."""
-    before = torch.backends.cudnn.allow_tf32
-    torch.backends.cudnn.allow_tf32 = False
+    """Whatever a plugin or a caller has set. Even by default, CUDA convolutions round float32 inputs to 10 bits."""
+    backends: Any = torch.backends
+    kinds = [backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn]
+    kinds += [backends.mkldnn.matmul, backends.mkldnn.conv, backends.mkldnn.rnn]
+    before = [kind.fp32_precision for kind in kinds]
+    for kind in kinds:
+        kind.fp32_precision = "ieee"
     try:
-        yield
+        with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+            yield
     finally:
-        torch.backends.cudnn.allow_tf32 = before
+        for kind, precision in zip(kinds, before, strict=True):
+            kind.fp32_precision = precision
 
 
 def is_out_of_memory(error: BaseException) -> bool:

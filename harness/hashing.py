@@ -2,10 +2,15 @@
 
 import hashlib
 import json
+import time
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
+
+SETTLED_NANOSECONDS = 2 * 10**9
+"""A file system may give two writes within this time the same stamp."""
 
 
 def canonical_json(value: Any) -> str:
@@ -28,6 +33,22 @@ def digest(value: Any) -> str:
 def file_digest(path: Path, algorithm: str = "sha256") -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, algorithm).hexdigest()
+
+
+def content_digest(file: Path) -> str:
+    """The same as `file_digest`, but read only once while the file stays as it is. Empty if there is no such file."""
+    try:
+        status = file.stat()
+        if time.time_ns() - status.st_ctime_ns < SETTLED_NANOSECONDS:
+            return file_digest(file)
+        return _digest_in_state(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    except OSError:
+        return ""
+
+
+@lru_cache(maxsize=2**16)
+def _digest_in_state(file: Path, *state: int) -> str:
+    return file_digest(file)
 
 
 def seed_from(*names: str | int) -> int:

@@ -1,6 +1,6 @@
 """All that decides a plan, as plain data: another process makes the same plan from it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,8 +10,10 @@ from .atomic import writable_folder
 from .data.files import DataFiles
 from .devices import fastest_precision
 from .plan.planning import make_plan
+from .plan.probing import Crashed, Prober, Rehearsal
 from .plan.runs import Plan
 from .registry.registry import Registry
+from .store.ownership import claim
 from .store.store import Store
 from .suite.files import find_suite, read_toml
 from .suite.loading import Override, budgets_of, load_suite
@@ -31,14 +33,22 @@ class Request:
     plugins: Sequence[Path]
     data: Path | None
     store: Path
+    crashing: Collection[str] = ()
+    """The keys of the probes that took a worker down."""
 
     def suite(self, registry: Registry) -> Suite:
         return load_suite(self.path, self.written, registry, self.budget, self.overrides, self.only)
 
-    def plan(self, confirm: Callable[[str], bool] | None = None) -> Plan:
-        registry = Registry(self.plugins)
-        suite, store = self.suite(registry), Store(writable_folder(self.store, "--store"))
-        return make_plan(suite, registry, DataFiles(self.data, confirm), store, self.precision)
+    def plan(
+        self, confirm: Callable[[str], bool] | None = None, rehearse: Callable[[Rehearsal], None] | None = None
+    ) -> Plan:
+        registry, files = Registry(self.plugins), DataFiles(self.data, confirm)
+        suite, store = self.suite(registry), Store(claim(writable_folder(self.store, "--store")))
+        return make_plan(suite, Prober(registry, files, store, rehearse or self._recall_crash), self.precision)
+
+    def _recall_crash(self, rehearsal: Rehearsal) -> None:
+        if rehearsal.key in self.crashing:
+            raise Crashed
 
 
 def make_request(

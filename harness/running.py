@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import torch
 import xarray as xr
 from filelock import FileLock
 
@@ -15,8 +16,9 @@ from .cost import hardware
 from .devices import choose_device
 from .errors import InputError
 from .execution.costs import Costs
-from .execution.local import run_locally
+from .execution.local import plan_safely, run_here, run_in_workers
 from .execution.slurm import read_cluster, submit_or_collect
+from .execution.workers import Workers
 from .limits import MAX_JOBS
 from .plan.history import remember
 from .plan.runs import Plan
@@ -24,8 +26,8 @@ from .plan.state import state_of
 from .report import print_table, write_report
 from .request import make_request
 from .results.cube import build_cube
-from .results.folder import load_results
 from .results.publishing import publish, safe_name
+from .store.ownership import CUBE_FILE, INDEX_FILE, REPORT_FILES, OutputFolder
 from .views.status import headline
 
 MOST_SECONDS_TO_WIND_UP = 30
@@ -51,6 +53,7 @@ def run(
     """Trains, scores and reports a suite, and returns its cube, whose `status` tells how each run ended.
 
     The arguments are those of the command; `overrides` is `--set`. Bad input raises `InputError` before any work.
+    With `only`, the cube holds those models, and the output folder keeps its other rows too.
     """
     control = Control(standard_output(quiet), _deadline(max_minutes))
     if not 1 <= jobs <= MAX_JOBS or (slurm and jobs > 1):
@@ -58,20 +61,26 @@ def run(
     cluster = read_cluster(Path(slurm)) if slurm else None
     chosen = cluster.device if cluster else choose_device(device)
     request = make_request(suite, chosen, budget, overrides, only, plugins, data, store)
-    plan = request.plan(confirm)
-    default = Path("results") / f"{plan.suite.name}-{safe_name(plan.suite.budget)}"
-    folder = writable_folder(Path(out).expanduser() if out else default, "--out")
-    due = [run for runs in plan.jobs.values() for run in runs if state_of(run, plan.store).status != "done"]
-    keys = list(dict.fromkeys(run.job_key for run in due))
-    control.say(headline(plan, chosen, len(due)))
-    costs = Costs(plan, cluster.hardware if cluster else hardware(chosen))
-    with control.catching(), contextlib.suppress(Stopped):
-        if cluster:
-            submit_or_collect(request, plan, keys, cluster, control)
-        else:
-            run_locally(request, plan, keys, chosen, control, jobs)
-            costs.measure_missing(chosen, control)
-    return _report(plan, costs, folder, control)
+    with Workers(jobs, torch.device("cpu") if cluster else chosen, control) as workers:
+        request, plan = (
+            plan_safely(request, confirm, workers) if cluster or jobs > 1 else (request, request.plan(confirm))
+        )
+        default = Path("results") / f"{plan.suite.name}-{safe_name(plan.suite.budget)}"
+        folder = writable_folder(Path(out).expanduser() if out else default, "--out")
+        OutputFolder(folder).require_free([CUBE_FILE, INDEX_FILE, *REPORT_FILES])
+        due = [run for runs in plan.jobs.values() for run in runs if state_of(run, plan.store).status != "done"]
+        keys = list(dict.fromkeys(run.job_key for run in due))
+        control.say(headline(plan, chosen, len(due)))
+        costs = Costs(plan, cluster.hardware if cluster else hardware(chosen))
+        with control.catching(), contextlib.suppress(Stopped):
+            if cluster:
+                submit_or_collect(request, plan, keys, cluster, control)
+            elif jobs > 1:
+                run_in_workers(request, plan, keys, costs, workers)
+            else:
+                run_here(plan, keys, chosen, control)
+                costs.measure_missing(chosen, control)
+    return _report(plan, costs, folder, control, keep_others=bool(only))
 
 
 def _deadline(max_minutes: float | None) -> float:
@@ -83,14 +92,13 @@ def _deadline(max_minutes: float | None) -> float:
     return time.time() + seconds - min(seconds / 4, MOST_SECONDS_TO_WIND_UP)
 
 
-def _report(plan: Plan, costs: Costs, folder: Path, control: Control) -> xr.Dataset:
+def _report(plan: Plan, costs: Costs, folder: Path, control: Control, keep_others: bool) -> xr.Dataset:
     with FileLock(folder / ".lock"):
         states = [state_of(run, plan.store) for run in plan.runs]
         remember(plan, states)
-        publish(plan, states, build_cube(plan, states, costs), folder)
+        cube = publish(plan, states, build_cube(plan, states, costs), folder, keep_others)
         print_table(write_report([folder], folder), control.console)
-        cube = load_results(folder)
     if pending := sum(state.status == "pending" for state in states):
         control.say(f"{pending} runs are not finished. The same command goes on with them.")
     control.say(f"Results are in {folder}")
-    return cube
+    return cube.sel(model=list(plan.suite.labels)) if keep_others else cube

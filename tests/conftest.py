@@ -37,6 +37,7 @@ def isolated(request, tmp_path, tmp_path_factory, monkeypatch):
         monkeypatch.setenv("HARNESS_DATA", str(request.config.invocation_params.dir / REAL_DATA))
     else:
         monkeypatch.delenv("HARNESS_DATA", raising=False)
+    monkeypatch.setattr(sys, "path", list(sys.path))  # A loose plugin adds its folder.
     torch.manual_seed(0)
 
 
@@ -55,6 +56,22 @@ def write_photos():
         for index in range(count):
             coarse = random.integers(0, 256, (4, 4), dtype=np.uint8)
             cv2.imwrite(f"{folder}/{index}.png", cv2.resize(coarse, size[::-1]))
+
+    return write
+
+
+@pytest.fixture
+def write_scans():
+    """Fills `FOLDER/images` and `FOLDER/masks`: each mask is given, and its image is that mask under noise."""
+
+    def write(folder, masks):
+        random = np.random.default_rng(list(str(folder).encode()))
+        for index, mask in enumerate(masks):
+            image = 60 * np.asarray(mask, np.uint8) + random.integers(0, 70, np.shape(mask), dtype=np.uint8)
+            for kind, pixels in (("images", image), ("masks", np.asarray(mask, np.uint8))):
+                Path(folder, kind).mkdir(parents=True, exist_ok=True)
+                cv2.imwrite(f"{folder}/{kind}/{index}.png", pixels)
+        return f'{{name="folder", path="{folder}/images", masks="{folder}/masks", label="{folder}"}}'
 
     return write
 

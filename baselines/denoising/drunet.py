@@ -35,17 +35,19 @@ class DRUNet(nn.Module):
         widths = [width * 2**level for level in range(4)]
         self.network = Network(in_nc=in_channels + 1, out_nc=out_channels, nc=widths, nb=blocks)
         self.register_load_state_dict_pre_hook(adopt_published)  # type: ignore[no-untyped-call]
-        self.sigma = noise_level / 255
+        self.noise_level = noise_level
         # Two convolutions per block at strides 1, 2, 4, 8, 4, 2, 1; then the head, the tail and the coarsest cell.
         self.halo = 44 * blocks + 2 * self.stride
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, noise_level: Tensor | float | None = None) -> Tensor:
         image = padded(x, self.stride)
-        output: Tensor = self.network(torch.cat([image, torch.full_like(image[:, :1], self.sigma)], 1))
+        levels = torch.as_tensor(self.noise_level if noise_level is None else noise_level).to(x) / 255
+        output: Tensor = self.network(torch.cat([image, levels.view(-1, 1, 1, 1).expand_as(image[:, :1])], 1))
         return output[..., : x.shape[-2], : x.shape[-1]]
 
 
-# One published file serves every level up to 50. The names differ in the level that `harness predict` assumes.
+# One published file serves every level up to 50. The names differ in the level that `harness predict` assumes
+# without --sigma.
 WEIGHTS = {
     f"{name}_{sigma}": harness.Weights(
         model="drunet",

@@ -67,7 +67,7 @@ def _published(series: str, sigma: int, channels: int) -> harness.Weights:
         model="swinir",
         file=harness.RemoteFile(f"weights/{file}", f"{RELEASE}/{file}", hash=None, size=123 * 10**6),
         task={"name": "denoising", "sigma": sigma, "channels": channels},
-        trained_on="DIV2K, Flickr2K, BSD500 and WED",
+        trained_on="DIV2K, Flickr2K, BSD500 (which holds BSD400) and WED",
     )
 
 

@@ -28,6 +28,8 @@ class Smp(nn.Module):
     """
 
     revision = 1
+    blind = True
+    """It takes `noise_level` only as the sign that the task is denoising."""
 
     def __init__(
         self,

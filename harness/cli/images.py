@@ -9,6 +9,9 @@ import typer
 from . import options
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
+Sigma = Annotated[
+    float | None, typer.Option(metavar="S", help="The noise level on the 0–255 scale, for a model that is told it.")
+]
 
 
 def predict(
@@ -20,6 +23,7 @@ def predict(
     ],
     inputs: Annotated[list[Path], typer.Argument(metavar="INPUT…", help="Image files and folders.")],
     out: Out,
+    sigma: Sigma = None,
     task: Annotated[str, typer.Option(metavar="NAME", help="For a model without parameters.")] = "denoising",
     overrides: Annotated[
         list[str] | None,
@@ -40,7 +44,7 @@ def predict(
     from ..registry.registry import Registry
 
     stems, chosen = output_stems(inputs, out), choose_device(device)
-    loaded = load_with_task(model, Registry(plugins or ()), DataFiles(data, options.ask), task, overrides or ())
+    loaded = load_with_task(model, Registry(plugins or ()), DataFiles(data, options.ask), task, overrides or (), sigma)
     writable_folder(out, "--out")
     problems = predict_files(*loaded, stems, chosen, Control(standard_output()))
     for problem in problems:
@@ -59,6 +63,7 @@ def inspect(
         str | None,
         typer.Option("--model", metavar="MODEL", help="Draw the gains of these weights, or this folder's."),
     ] = None,
+    sigma: Sigma = None,
     overrides: options.SetOption = None,
     data: options.Data = None,
     plugins: options.Plugins = None,
@@ -80,5 +85,5 @@ def inspect(
         return
     if encoder:
         raise InputError("--encoder and --model draw different pictures. Give one of them.")
-    loaded, task = load_with_task(model, registry, DataFiles(data, options.ask), "denoising", overrides or ())
+    loaded, task = load_with_task(model, registry, DataFiles(data, options.ask), "denoising", overrides or (), sigma)
     options.show(map(str, inspect_gains(image, out, loaded, task.model_arguments["in_channels"])))

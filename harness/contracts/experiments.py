@@ -1,7 +1,7 @@
 """The parts of an experiment. Tensors here are single images (C, H, W) on the CPU, unless said otherwise."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -27,7 +27,8 @@ class Dataset(Protocol):
     """Built with `files`, a `DataFiles`. Building does no work.
 
     It may offer `name` (the prefix of its images' labels; default: the plugin's name), `note` (shown beside its
-    scores) and `downloads` (its `RemoteFile`s, for `harness data`).
+    scores), `downloads` (its `RemoteFile`s, for `harness data`) and `marks` (for each image, the pair of hashes that a
+    trained model's `model.json` lists under `likenesses`, so that weights which name the dataset are not tested on it).
     """
 
     def samples(self) -> Sequence[Sample]: ...
@@ -46,19 +47,49 @@ class Case:
     """The largest stored value of the source file (255, 65535), or None for float data."""
 
 
+@dataclass(frozen=True)
+class Batch:
+    """What one training step sees. It unpacks as `input, target`, and such a pair serves as a batch too."""
+
+    input: Tensor
+    target: Tensor
+    context: Mapping[str, Tensor] = field(default_factory=dict)
+    """One value (N,) per image, such as its `noise_level`, for the models whose `forward` has that keyword."""
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return iter((self.input, self.target))
+
+    def __getitem__(self, index: int) -> Tensor:
+        return (self.input, self.target)[index]
+
+
 class Batches(Protocol):
-    """Inputs and targets, on the training device, for the samples at these positions.
+    """The batch, on the training device, for the samples at these positions.
 
     All chance comes from `generator`, which lives on the CPU.
     """
 
-    def __call__(self, positions: Sequence[int], generator: torch.Generator, /) -> tuple[Tensor, Tensor]: ...
+    def __call__(self, positions: Sequence[int], generator: torch.Generator, /) -> Batch | tuple[Tensor, Tensor]: ...
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What a task notes of a sample's truth when it checks it."""
+
+    empty: bool = False
+    """There is nothing to find, as in a mask without an object. Such an image never picks a checkpoint."""
+    shares: Sequence[float] = ()
+    """The share of the pixels that each class has, if there are classes."""
 
 
 class Task(Protocol):
     """Built with `cache`, a folder in the store for derived files. Building does no work.
 
-    It may offer `unused_in_training`: the names of options that weights are not said to be trained for.
+    It may offer:
+    - `unused_in_training`, the names of options that weights are not said to be trained for;
+    - `training_options`, which trainings take in place of the suite's, so that they serve all of the suite's values;
+    - `varied_in_training`, which maps each name in its batches' `context` that varies to the option that varies it;
+    - `controls(truths) -> {label: model}`, models without parameters that every table of a test set must show.
     """
 
     @property
@@ -85,7 +116,7 @@ class Task(Protocol):
     def training_images_scored(self) -> int:
         """On how many training images the first metric is also given, as `train_METRIC`."""
 
-    def check(self, sample: Sample) -> None:
+    def check(self, sample: Sample) -> Truth | None:
         """Raises `InputError` if the sample does not suit the task. Called before any work."""
 
     def batches(self, samples: Sequence[Sample], crop: int | None, device: torch.device) -> Batches: ...
@@ -105,7 +136,9 @@ class Task(Protocol):
 class Metric(Protocol):
     """A finite score for one image. Built with `out_channels`.
 
-    It may offer `title` and `unit` for table heads, and `digits`, the decimals to show (default 3).
+    It may offer `title` and `unit` for table heads, and `digits`, the decimals to show (default 3). With `exact`, the
+    score that stands for infinity, tables leave out an image that gets it. With `needs_object = True`, they show the
+    images whose truth is empty apart.
     """
 
     @property

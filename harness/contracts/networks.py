@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ..data.files import RemoteFile
 from ..errors import InputError
+from .context import context_of, taken_by
 
 
 class Encoding(NamedTuple):
@@ -48,9 +49,13 @@ class Gate(Protocol):
 class Model(Protocol):
     """Built with `in_channels`, `out_channels` and, in denoising, `noise_level`. Keeps any height and width.
 
+    A `forward` with the keyword `noise_level` gets a tensor (N,) on the 0–255 scale: each crop's own level in training,
+    and the task's in test. So do `detailed`, `statistics` and `gain_maps`, if they have it.
+
     It may offer:
     - `detailed(x) -> Prediction`, so that `forward` can return a plain tensor;
     - `gain_maps(x) -> {row: {column: gains (N, C, H, W)}}`, real or complex, which `harness inspect` draws;
+    - `blind = True`, on the class, if its constructor takes `noise_level` and makes no use of the value;
     - `encoder`, its encoder, for the measurements that look inside;
     - `halo: int | None`, the pixels of context on each side that decide an output pixel, and `stride: int`,
       the grid that tiles must start on;
@@ -79,14 +84,19 @@ class Weights:
     task: Mapping[str, Any]
     """As a suite writes it, such as `{"name": "denoising", "sigma": 25}`."""
     trained_on: str
+    """Free text. The images of each dataset that it names, such as `bsd400`, are left out of the model's test."""
     options: Mapping[str, Any] = field(default_factory=dict)
     convert: Callable[[dict[str, Any]], dict[str, Tensor]] | None = None
     """From the file's content to the model's state dict, where they differ."""
 
 
-def prediction_of(model: Model, x: Tensor) -> Prediction:
-    """All that a model tells about its work on `x`."""
-    result = getattr(model, "detailed", model)(x)
+def prediction_of(model: Model, x: Tensor, **context: Tensor) -> Prediction:
+    """All that a model tells about its work on `x`. It is given as much of `context` as it takes."""
+    told = {name: context.get(name, value) for name, value in context_of(model, x).items()}
+    call: Any = getattr(model, "detailed", model)
+    if told and call is not model and len(taken_by(call, told)) < len(told):
+        call = model
+    result = call(x, **told)
     return result if isinstance(result, Prediction) else Prediction(result)
 
 

@@ -1,10 +1,7 @@
 """Times a forward pass, whole and by part."""
 
-import platform
-import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from statistics import median
 from time import perf_counter
 
@@ -27,19 +24,6 @@ class Timing:
     """Peak bytes in tensors, weights included."""
     parts: Mapping[str, float] = field(default_factory=dict)
     """Seconds per top-level child of the model, from passes of their own."""
-
-
-def hardware(device: torch.device) -> str:
-    """What a latency was measured on."""
-    if device.type == "cuda":
-        return torch.cuda.get_device_name(device)
-    if device.type != "cpu":
-        return f"{device.type} on {platform.machine()}"
-    info = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.+)", info.read_text()) if info.is_file() else None
-    threads = torch.get_num_threads()
-    name = " ".join(named[1].split()) if named else platform.processor() or platform.machine()
-    return f"{name}, {threads} thread{'s' * (threads != 1)}"
 
 
 def measure(model: nn.Module, example: Tensor) -> Timing:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..errors import InputError, Unavailable
 from ..hashing import file_digest
+from ..store.ownership import claim
 
 LARGE_DOWNLOAD = 10**9
 
@@ -71,6 +72,7 @@ class DataFiles:
         question = f"{name} needs a download of {size / 1e9:.1f} GB into {self.cache}."
         if size >= LARGE_DOWNLOAD and not (self.confirm and self.confirm(question)):
             raise Unavailable(f"{question} Run `harness data download {name}` first. Or: {by_hand}")
+        claim(self.cache)
         pooch.get_logger().setLevel("WARNING")
         for file in files:
             target = self.cache / file.path

@@ -1,6 +1,5 @@
 """Reads image files at full depth and upright."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..limits import MAX_PIXELS
+from ..store.ownership import users_files
 
 IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".pbm", ".pnm"})
 
@@ -64,14 +64,10 @@ def read_image(path: Path, channels: int | None = None) -> Picture:
 
 
 def list_images(folder: Path) -> list[Path]:
-    """The image files in a folder and its subfolders, sorted, without hidden ones."""
+    """The image files in a folder and its subfolders, sorted, without hidden ones and those that the harness wrote."""
     if not folder.is_dir():
         raise InputError(f"{folder}: there is no such folder.")
-    found = []
-    for parent, subfolders, names in os.walk(folder, followlinks=True):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".") and name != "__MACOSX"]
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    images = sorted(path for path in found if path.suffix.lower() in IMAGE_SUFFIXES)
+    images = users_files(folder, lambda path: path.suffix.lower() in IMAGE_SUFFIXES)
     if not images:
         raise InputError(f"{folder}: the folder holds no image ({' '.join(sorted(IMAGE_SUFFIXES))}).")
     return images

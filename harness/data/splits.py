@@ -28,6 +28,11 @@ class Division:
     """Without copies of training images."""
     folds: Sequence[Fold]
 
+    @property
+    def tested(self) -> list[ImageSet]:
+        """The sets that get a table: under cross-validation the training set, and then the test sets."""
+        return [*([self.train] if self.train and self.folds[0].held_out else []), *self.sets["test"]]
+
     def images(self, role: str) -> Iterator[Image]:
         return (image for images in self.sets[role] for image in images.images)
 

@@ -4,21 +4,24 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from ..contracts.experiments import Sample, Task
+from ..contracts.experiments import Sample, Task, Truth
 from ..errors import InputError
 from ..hashing import digest, file_digest
+from ..registry.reads import mark_as_keyed
 from ..registry.spec import Spec
 from ..store.store import Store
 from .files import DataFiles
 from .images import read_image
+from .likeness import likeness_of
 
-REVISION = 1
+REVISION = 2
 MOST_PROBLEMS_SHOWN = 10
 
 
@@ -30,6 +33,8 @@ class Image:
     """A digest that is equal for copies of one image, in whatever format, grey or colour."""
     digest: str
     """Covers the truth too."""
+    likeness: str = ""
+    truth: Truth = field(default_factory=Truth, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +52,15 @@ class ImageSet:
     @cached_property
     def content_digest(self) -> str:
         return digest([image.digest for image in self.images])
+
+    @cached_property
+    def unordered_digest(self) -> str:
+        return digest(sorted(image.digest for image in self.images))
+
+    @cached_property
+    def without_empty(self) -> "ImageSet":
+        """Unless none would be left."""
+        return self.part([image for image in self.images if not image.truth.empty] or self.images)
 
     def part(self, images: Sequence[Image], note: str = "") -> "ImageSet":
         if len(images) == len(self.images):
@@ -68,11 +82,15 @@ def survey(dataset: Spec, limit: int | None, task: Spec, files: DataFiles, store
     if repeated := [each for each, count in Counter(sample.name for sample in samples).items() if count > 1]:
         raise InputError(f"the dataset {name} has several images named {repeated[0]!r}.")
     key = digest([REVISION, task.fingerprint, [[_state(path) for path in _paths(sample)] for sample in samples]])
-    digests = store.content("surveys", key)
-    if digests is None:
-        digests = _open_all(samples, task.build(cache=store.cache))
-        store.write("surveys", key, digests)
-    images = [Image(_printable(f"{name}/{s.name}"), s, *pair) for s, pair in zip(samples, digests, strict=True)]
+    mark_as_keyed(path for sample in samples for path in _paths(sample) if path)
+    findings = store.content("surveys", key)
+    if findings is None:
+        findings = _open_all(samples, task.build(cache=store.cache))
+        store.write("surveys", key, findings)
+    images = [
+        Image(_printable(f"{name}/{sample.name}"), sample, pixels, content, likeness, Truth(**truth))
+        for sample, ((pixels, content, likeness), truth) in zip(samples, findings, strict=True)
+    ]
     notes = [getattr(built, "note", ""), f"the first {limit} of {len(listed)} images" * (len(samples) < len(listed))]
     return ImageSet(_printable(name), images, "; ".join(filter(None, notes)), whole=len(samples) == len(listed))
 
@@ -96,11 +114,11 @@ def _state(path: Path | None) -> tuple[str, int, int, int] | None:
     return str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _open_all(samples: Sequence[Sample], task: Task) -> list[tuple[str, str]]:
-    def attempt(sample: Sample) -> tuple[str, str] | InputError:
+def _open_all(samples: Sequence[Sample], task: Task) -> list[tuple[Any, Any]]:
+    def attempt(sample: Sample) -> tuple[Any, Any] | InputError:
         try:
-            task.check(sample)
-            return _digests(sample)
+            truth = task.check(sample)
+            return _digests(sample), asdict(truth) if isinstance(truth, Truth) else {}
         except InputError as error:
             return InputError(*error.problems)  # A fresh one, whose traceback holds no pixels.
 
@@ -112,11 +130,13 @@ def _open_all(samples: Sequence[Sample], task: Task) -> list[tuple[str, str]]:
     return [outcome for outcome in outcomes if isinstance(outcome, tuple)]
 
 
-def _digests(sample: Sample) -> tuple[str, str]:
+def _digests(sample: Sample) -> tuple[str, str, str]:
     def of_pixels(pixels: torch.Tensor) -> str:
         return digest([list(pixels.shape), hashlib.sha256(pixels.contiguous().numpy().data).hexdigest()])
 
     picture = read_image(sample.image)
-    grey = of_pixels(picture.with_channels(1).pixels)
-    full = grey if len(picture.pixels) == 1 else of_pixels(picture.pixels)
-    return grey, digest([full, picture.levels, [path and file_digest(path) for path in _paths(sample)[1:]]])
+    grey = picture.with_channels(1).pixels
+    pixels = of_pixels(grey)
+    full = pixels if len(picture.pixels) == 1 else of_pixels(picture.pixels)
+    partners = [path and file_digest(path) for path in _paths(sample)[1:]]
+    return pixels, digest([full, picture.levels, partners]), likeness_of(grey[0].numpy())

@@ -1,34 +1,40 @@
 """Keeps a few images for the report's gallery: the first ones, which all models share, and this model's worst."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
-from ..store.store import Store
+from ..results.folder import FIRST_PREVIEWS
+from ..store.store import Record, under
 from .scoring import Scored
 
-FIRST, WORST = 3, 2
+WORST = 4
+"""More than a gallery shows, since it goes by the mean over seeds and leaves some images out."""
 LONGEST_SIDE = 512
 
 
 class Previews:
-    def __init__(self) -> None:
-        self.first: dict[str, dict[str, Tensor]] = {}
-        self.worst: list[tuple[float, str, dict[str, Tensor]]] = []
+    def __init__(self, record: Record | None = None) -> None:
+        """`record` holds what `as_record` gave when the scoring stopped."""
+        self.kept: dict[str, tuple[float | None, dict[str, Tensor]]] = {}
+        for number, entry in enumerate(record.content["images"] if record else ()):
+            assert record is not None
+            self.kept[entry["image"]] = entry["merit"], under(f"{number}.", record.tensors)
 
-    def offer(self, label: str, scored: Scored, merit: float) -> None:
-        if len(self.first) >= FIRST and merit >= self.worst[-1][0]:
-            return
-        arrays = _arrays(scored)
-        if len(self.first) < FIRST:
-            self.first[label] = arrays
-        self.worst = sorted([*self.worst, (merit, label, arrays)], key=lambda entry: entry[0])[:WORST]
+    def offer(self, label: str, scored: Scored, merit: float | None) -> None:
+        """An image without a `merit` is never among the worst."""
+        merits = {name: merit for name, (merit, _) in self.kept.items()} | {label: merit}
+        ranked = {name: merit for name, merit in merits.items() if merit is not None}
+        wanted = {*list(merits)[:FIRST_PREVIEWS], *sorted(ranked, key=ranked.__getitem__)[:WORST]}
+        if label in wanted:
+            self.kept[label] = merit, _arrays(scored)
+        self.kept = {name: entry for name, entry in self.kept.items() if name in wanted}
 
-    def save(self, store: Store, key: str, weights: str) -> None:
-        worst = {label: arrays for _, label, arrays in self.worst}
-        kept = self.first | worst
-        tensors = {f"{n}.{name}": array for n, arrays in enumerate(kept.values()) for name, array in arrays.items()}
-        images = [{"image": label, "worst": label in worst} for label in kept]
-        store.write("previews", key, {"weights": weights, "images": images}, tensors)
+    def as_record(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        images = [{"image": label, "merit": merit} for label, (merit, _) in self.kept.items()]
+        arrays = enumerate(arrays for _, arrays in self.kept.values())
+        return {"images": images}, {f"{number}.{name}": it for number, each in arrays for name, it in each.items()}
 
 
 def _arrays(scored: Scored) -> dict[str, Tensor]:

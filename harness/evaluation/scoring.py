@@ -14,6 +14,12 @@ from ..hashing import seed_from
 from ..models.tiling import TILE, apply_tiled, apply_whole, tiles_exactly
 
 SMALLEST_TILE = 32
+LARGEST_WHOLE = 2**20
+"""Pixels. A larger image goes in tiles if those give the same result, so that memory does not grow with it."""
+
+
+def goes_in_tiles(model: torch.nn.Module, image: Tensor) -> bool:
+    return image[0].numel() > LARGEST_WHOLE and tiles_exactly(model)
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,8 @@ class Scorer:
     seed: int
     metrics: Mapping[str, Metric]
     perturbation: Perturbation | None = None
+    by_content: bool = False
+    """Draws the chance from the image's content in place of its label, which a training must not depend on."""
     note: str = ""
 
     def case(self, image: Image) -> Case:
@@ -42,7 +50,7 @@ class Scorer:
         perturbed = Perturbed(case.input, {"unmoved": (case.target, case.valid)})
         if self.perturbation:
             perturbed = self.perturbation(case, self._generator("perturbation", image))
-        seed_everything(seed_from("model", self.seed, image.label), self.device)
+        seed_everything(self._seed("model", image), self.device)
         with torch.no_grad(), full_float32():
             output = self.task.finish(self._apply(perturbed.input), replace(case, input=perturbed.input))
         if output.shape != case.target.shape:
@@ -59,11 +67,14 @@ class Scorer:
         return Scored(case, output, scores)
 
     def _generator(self, purpose: str, image: Image) -> torch.Generator:
-        return torch.Generator().manual_seed(seed_from(purpose, self.seed, image.label))
+        return torch.Generator().manual_seed(self._seed(purpose, image))
+
+    def _seed(self, purpose: str, image: Image) -> int:
+        return seed_from(purpose, self.seed, image.digest if self.by_content else image.label)
 
     def _apply(self, x: Tensor) -> Tensor:
         """The whole image if it fits in memory, else ever smaller tiles."""
-        tile = None
+        tile = TILE if goes_in_tiles(self.model, x) else None
         while True:
             try:
                 return (

@@ -10,6 +10,7 @@ from ..contracts.experiments import Measurement
 from ..control import Control, Stopped
 from ..devices import full_float32, seed_everything
 from ..hashing import digest, seed_from
+from ..plan.freshness import fresh, reads_of
 from ..plan.runs import Run, Trial
 from ..store.store import Store
 from .previews import Previews
@@ -22,8 +23,14 @@ def evaluate(
     """`weights` is the checksum of the training that `model` comes from, if any."""
     task = trial.task.build(cache=store.cache)
     metrics = {label: spec.build(**task.model_arguments) for label, spec in trial.metrics.items()}
-    scorer = Scorer(model, task, device, run.seed, metrics, trial.perturbation and trial.perturbation[1].build())
+    perturbation = trial.perturbation and trial.perturbation[1].build()
+    scorer = Scorer(model, task, device, run.seed, metrics, perturbation, by_content=trial.role == "val")
     keys = {label: run.evaluation_key(trial, spec) for label, spec in trial.metrics.items()}
+
+    def keep(label: str, result: dict[str, Any]) -> None:
+        reads = reads_of(run.specs(trial, [trial.metrics[label]]))
+        store.write("evaluations", keys[label], {"weights": weights} | result | reads)
+
     if all(isinstance(metric, Measurement) for metric in metrics.values()):
         images = trial.images.images
         inputs = _MadeOnDemand(len(images), lambda index: scorer.case(images[index]).input[None].to(device))
@@ -32,38 +39,44 @@ def evaluate(
             seed_everything(seed_from("measurement", run.seed), device)
             with full_float32():
                 values = {name: float(value) for name, value in measurement.measure(model, inputs).items()}
-            store.write("evaluations", keys[label], {"weights": weights, "values": values})
+            keep(label, {"values": values})
         return
     rows = _score_all(scorer, weights, run, trial, store, control)
-    for label, key in keys.items():
+    for label in keys:
         scores = {target: [row[label][target] for row in rows] for target in rows[0][label]}
-        store.write("evaluations", key, {"weights": weights, "scores": scores, "note": scorer.note})
+        keep(label, {"scores": scores, "note": scorer.note})
 
 
 def _score_all(scorer: Scorer, weights: str, run: Run, trial: Trial, store: Store, control: Control) -> list[Any]:
-    images = trial.images.images
-    progress_key = digest([weights, {label: run.evaluation_key(trial, spec) for label, spec in trial.metrics.items()}])
-    unfinished: Any = store.content("unfinished", progress_key) or ([], "")
-    rows, scorer.note = unfinished
+    images, specs = trial.images.images, run.specs(trial, trial.metrics.values())
+    progress_key = digest(
+        [weights, [run.evaluation_key(trial, spec) for spec in trial.metrics.values()], [*trial.metrics]]
+    )
+    unfinished = fresh(store, "scorings", progress_key, specs)
+    rows, scorer.note = (unfinished.content["rows"], unfinished.content["note"]) if unfinished else ([], "")
     preview_key = run.preview_key(trial)
-    stored_previews = store.content("previews", preview_key) if preview_key else None
-    previews = Previews() if preview_key and (stored_previews or {}).get("weights") != weights else None
+    finished = fresh(store, "previews", preview_key, run.specs(trial, [])) if preview_key else None
+    wanted = preview_key and not (finished and finished.content["weights"] == weights)
+    previews = Previews(unfinished)
     label, metric = next(iter(scorer.metrics.items()))
     title = " ".join([f"{run.title}: scoring {trial.images.name}", *(trial.perturbation or ())[:1]])
     try:
         for index in control.counting(title, len(images), len(rows)):
             control.stop_if_due()
             rows.append((scored := scorer.score(images[index])).scores)
-            if previews:
-                previews.offer(
-                    images[index].label, scored, rows[-1][label]["unmoved"] * (1 if metric.higher_is_better else -1)
-                )
+            if wanted:
+                merit = rows[-1][label]["unmoved"] * (1 if metric.higher_is_better else -1)
+                apart = images[index].truth.empty and getattr(metric, "needs_object", False)
+                previews.offer(images[index].label, scored, None if apart else merit)
+            del scored  # A large image would otherwise be held twice.
     except Stopped:
-        store.write("unfinished", progress_key, [rows, scorer.note])
+        content, tensors = previews.as_record()
+        store.write("scorings", progress_key, content | {"rows": rows, "note": scorer.note} | reads_of(specs), tensors)
         raise
-    if previews and preview_key:
-        previews.save(store, preview_key, weights)
-    store.remove("unfinished", progress_key)
+    if wanted and preview_key:
+        content, tensors = previews.as_record()
+        store.write("previews", preview_key, content | {"weights": weights} | reads_of(run.specs(trial, [])), tensors)
+    store.remove("scorings", progress_key)
     return list(rows)
 
 

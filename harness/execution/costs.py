@@ -1,5 +1,6 @@
 """The cost of each distinct model of a plan."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -8,6 +9,8 @@ import torch
 from ..control import Control
 from ..cost import REVISION, count, example_input, hardware, input_size, measure
 from ..hashing import digest
+from ..plan.freshness import fresh, reads_of
+from ..plan.probing import Crashed
 from ..plan.runs import Plan, Run
 
 
@@ -34,28 +37,42 @@ class Costs:
     def input_size(self, run: Run) -> str:
         return input_size(self._channels(run), self.size)
 
-    def stored_timings(self) -> dict[str, Any] | None:
-        timings: dict[str, Any] | None = self.plan.store.content("costs", self.timings_key)
-        return timings
+    def stored_count(self, key: str) -> dict[str, Any] | None:
+        record = fresh(self.plan.store, "costs", key, [self.models[key].model])
+        return record.content if record else None
 
-    def measure_missing(self, device: torch.device, control: Control) -> None:
-        store, timed = self.plan.store, self.stored_timings()
+    def stored_timings(self) -> dict[str, Any] | None:
+        """None unless every model that could be timed has its count too."""
+        timings: dict[str, Any] | None = self.plan.store.content("costs", self.timings_key)
+        whole = timings and all("error" in timings["models"][key] or self.stored_count(key) for key in self.models)
+        return timings if whole else None
+
+    def measure_missing(
+        self, device: torch.device, control: Control, elsewhere: Callable[[str], dict[str, Any]] | None = None
+    ) -> None:
+        """`elsewhere` calls `measure_one` in another process, so that a crash takes only that one down."""
+        if self.stored_timings():
+            return
         timings: dict[str, Any] = {}
-        for key, run in self.models.items():
-            counted = store.content("costs", key)
-            if timed and (counted or "error" in timed["models"][key]):
-                continue
+        for key in self.models:
             control.stop_if_due()
             try:
-                model = self.plan.blank_model(run).to(device).eval()
-                example = example_input(self._channels(run), self.size, device)
-                if not counted:
-                    store.write("costs", key, asdict(count(model, example)))
-                if not timed:
-                    timings[key] = asdict(measure(model, example))
-            except OSError:
-                raise
-            except Exception as error:
-                timings[key] = {"error": run.model.explain(error)}
-        if not timed:
-            store.write("costs", self.timings_key, {"hardware": hardware(device), "models": timings})
+                timings[key] = elsewhere(key) if elsewhere else self.measure_one(key, device)
+            except Crashed as error:
+                control.stop_if_due()
+                timings[key] = {"error": str(error)}
+        self.plan.store.write("costs", self.timings_key, {"hardware": hardware(device), "models": timings})
+
+    def measure_one(self, key: str, device: torch.device) -> dict[str, Any]:
+        """Stores the model's count, and returns its timing."""
+        run = self.models[key]
+        try:
+            model = self.plan.blank_model(run).to(device).eval()
+            example = example_input(self._channels(run), self.size, device)
+            if not self.stored_count(key):
+                self.plan.store.write("costs", key, asdict(count(model, example)) | reads_of([run.model]))
+            return asdict(measure(model, example))
+        except OSError:
+            raise
+        except Exception as error:
+            return {"error": run.model.explain(error)}

@@ -3,20 +3,27 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from statistics import fmean, median
 from typing import Any
 
 import psutil
 import torch
 
+from ..contracts.experiments import Case, Measurement
 from ..cost.memory import peak_memory
-from ..models.tiling import apply_whole
-from ..plan.runs import Plan, Run, Training
+from ..evaluation.scoring import goes_in_tiles
+from ..models.tiling import TILE, apply_whole, pixels_in_tiles
+from ..plan.runs import Plan, Run, Training, Trial
 from ..plan.state import RunState
 from ..registry.options import INITIALISATION
 from ..training.learner import Learner
 
-SMALL_BATCH, SMALL_CROP, SMALL_IMAGE = 2, 64, 256
-AFFORDABLE_SECONDS = 0.5
+SMALL_BATCH, SMALL_CROP, SMALL_IMAGE = 2, 64, 128
+AFFORDABLE_SECONDS = 3.0
+"""For one step or image at its true size."""
+REPEATED_SECONDS = 0.5
+IMAGES_TRIED = 3
 
 
 @dataclass(frozen=True)
@@ -38,18 +45,20 @@ class Estimator:
         self.counted_trainings: set[str] = set()
 
     def estimate(self, state: RunState) -> Estimate:
-        run, seconds, memory = state.run, 0.0, 0.0
-        training, images = run.training, sum(len(trial.images.images) for trial in state.missing())
+        run, training, memory = state.run, state.run.training, 0.0
+        seconds = sum(self._trial(run, trial) for trial in state.missing())
         if training and not state.training and training.key not in self.counted_trainings:
             self.counted_trainings.add(training.key)
-            shape = training.train.batch, training.train.crop, training.train.precision, training.train.loss
+            train = training.train
+            shape = train.batch, train.crop, train.precision, train.loss, train.optimizer
             per_step, memory = self._once((training.model.table, run.task.table, shape), lambda: self._step(training))
             checkpoint = self.plan.store.content("checkpoints", training.key)
-            seconds = per_step * (training.steps - (checkpoint["history"]["step"] if checkpoint else 0))
-            images += len(training.val.images) * training.train.validations if training.val else 0
-        return Estimate(
-            seconds + images * self._once((run.model.table, run.task.table), lambda: self._image(run)), memory
-        )
+            steps = training.steps - (checkpoint["history"]["step"] if checkpoint else 0)
+            reading = self._once((training.source.digest, run.task.table), lambda: self._first_reading(training))
+            seconds += per_step * steps + reading * min(len(training.images.images), steps * train.batch)
+            validations = min(train.validations, training.steps) * steps / training.steps
+            seconds += validations * sum(self._trial(run, trial) for trial in run.trials if trial.role == "val")
+        return Estimate(seconds, memory)
 
     def _once(self, key: Any, measure: Callable[[], Any]) -> Any:
         if repr(key) not in self.measured:
@@ -73,12 +82,57 @@ class Estimator:
         seconds = _seconds(lambda: float(learner.step(0)))
         return seconds, peak_memory(_Step(learner), torch.empty(0))
 
-    def _image(self, run: Run) -> float:
-        task, model = self.plan.task_of(run), self.plan.blank_model(run).to(self.device).eval()
-        image: torch.Tensor = task.case(run.trials[0].images.images[0].sample, torch.Generator()).input
-        part = image[:, :SMALL_IMAGE, :SMALL_IMAGE]
-        with torch.no_grad():
-            return _seconds(lambda: apply_whole(model, part, self.device)) * image.numel() / part.numel()
+    def _first_reading(self, training: Training) -> float:
+        """What an image costs the first time that it is drawn, beyond what it costs later."""
+        samples = [image.sample for image in training.images.images]
+        crop = training.train.crop and min(training.train.crop, SMALL_CROP)
+        batches = training.task.build(cache=self.plan.store.cache).batches(samples, crop, self.device)
+        draws = [partial(batches, [position], torch.Generator()) for position in _spread(len(samples))]
+        return max(0.0, fmean(_timed(draw)[0] - _timed(draw)[0] for draw in draws))
+
+    def _trial(self, run: Run, trial: Trial) -> float:
+        images = trial.images.images
+        key = trial.images.name, trial.task.table, [spec.table for spec in trial.metrics.values()]
+        around, inputs = self._once(key, lambda: self._around_the_model(run, trial))
+        sizes = [self._once((run.model.table, x.shape), partial(self._apply, run, x)) for x in inputs]
+        return float(len(images) * (around + fmean(sizes or [0])))
+
+    def _around_the_model(self, run: Run, trial: Trial) -> tuple[float, list[torch.Tensor]]:
+        """The seconds that reading and scoring an image take, and a few inputs. Measurements are not estimated."""
+        task, images, seconds, inputs = self.plan.task_of(run), trial.images.images, [], []
+        metrics = [spec.build(**task.model_arguments) for spec in trial.metrics.values()]
+        if any(isinstance(metric, Measurement) for metric in metrics):
+            return 0.0, []
+
+        def read_and_score(position: int) -> Case:
+            case = task.case(images[position].sample, torch.Generator())
+            for metric in metrics:
+                metric(case.target, case.target, case.valid)
+            return case
+
+        for position in _spread(len(images)):
+            spent, case = _timed(partial(read_and_score, position))
+            seconds.append(spent)
+            inputs.append(case.input[:, :1, :1].clone().expand_as(case.input))
+        return median(seconds), inputs
+
+    @torch.no_grad()
+    def _apply(self, run: Run, like: torch.Tensor) -> float:
+        model: Any = self.plan.blank_model(run).to(self.device).eval()
+        tiled = goes_in_tiles(model, like)
+        pixels = pixels_in_tiles(model, like) if tiled else like[0].numel()
+
+        def per_pixel(side: int) -> float:
+            part = torch.rand(like[:, :side, :side].shape)
+            seconds = _seconds(lambda: apply_whole(model, part, self.device))
+            if tiled and hasattr(model, "statistics"):
+                seconds += _seconds(lambda: model.statistics(part[None].to(self.device), slice(None), slice(None)))
+            return seconds / part[0].numel()
+
+        rate = per_pixel(SMALL_IMAGE)
+        if rate * like[0, :TILE, :TILE].numel() < AFFORDABLE_SECONDS:
+            rate = per_pixel(TILE)
+        return rate * pixels
 
 
 class _Step(torch.nn.Module):
@@ -90,11 +144,20 @@ class _Step(torch.nn.Module):
         self.learner.step(0)
 
 
+def _spread(count: int) -> list[int]:
+    return sorted({count * (2 * number + 1) // (2 * IMAGES_TRIED) for number in range(IMAGES_TRIED)})
+
+
+def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    began = time.perf_counter()
+    result = work()
+    return time.perf_counter() - began, result
+
+
 def _seconds(work: Callable[[], object]) -> float:
-    """The best of a few calls; fewer if they are slow."""
-    times: list[float] = []
-    while len(times) < 2 or (len(times) < 5 and sum(times) < AFFORDABLE_SECONDS):
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return min(times)
+    """The median of a few calls after the first; fewer if they are slow."""
+    work()
+    times = [_timed(work)[0]]
+    while len(times) < 9 and sum(times) < REPEATED_SECONDS:
+        times.append(_timed(work)[0])
+    return median(times)

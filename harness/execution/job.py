@@ -11,9 +11,13 @@ from filelock import Timeout
 from ..control import Control, duration
 from ..errors import Unavailable, describe_exception
 from ..evaluation.trials import evaluate
-from ..plan.runs import Plan, Run
+from ..models.rebuilding import restored
+from ..plan.carrying import vouch_for
+from ..plan.freshness import is_unvouched
+from ..plan.runs import Plan, Run, Training
 from ..plan.state import state_of
 from ..store.store import Store
+from ..training.learner import Learner
 from ..training.loop import train
 
 
@@ -49,6 +53,11 @@ def _train_and_evaluate(plan: Plan, runs: Sequence[Run], device: torch.device, c
         store.remove("failures", run.key)
         affected = runs
         try:
+            if run.training and _has_unvouched_work(run.training, store):
+                # Building it calls its plugins, which shows the files that they read.
+                Learner(run.training, device, store.cache)
+                vouch_for(run.training, store, is_told=bool(run.told) and run.model.plugin.is_foreign)
+                state = state_of(run, store)
             if run.training and not state.training:
                 train(run.training, store, device, control, run.title)
             affected = [run]
@@ -67,15 +76,22 @@ def _train_and_evaluate(plan: Plan, runs: Sequence[Run], device: torch.device, c
                 return
 
 
+def _has_unvouched_work(training: Training, store: Store) -> bool:
+    if not any(spec.is_foreign for spec in training.specs):
+        return False
+    contents = (store.content(kind, training.key) for kind in ("trainings", "checkpoints"))
+    return any(content and is_unvouched(content, training.specs) for content in contents)
+
+
 def _load(plan: Plan, run: Run, device: torch.device) -> tuple[torch.nn.Module, str]:
     """Always from the store, so that a fresh run and a resumed one score the very same thing."""
+    arguments = plan.task_of(run).model_arguments
+    if run.training:
+        trained = plan.store.read("trainings", run.training.key)
+        if trained is None:
+            raise FileNotFoundError("the trained weights vanished from the store. Run the suite again")
+        model = restored(run.model, arguments, run.seed, lambda blank: blank.load_state_dict(trained.tensors))
+        return model.to(device), trained.checksum
     torch.default_generator.manual_seed(run.seed)
-    model = plan.blank_model(run)
-    trained = plan.store.read("trainings", run.training.key) if run.training else None
-    if trained:
-        model.load_state_dict(trained.tensors)
-    elif run.weights:
-        run.weights.load_into(model, plan.files)
-    elif run.training:
-        raise FileNotFoundError("the trained weights vanished from the store. Run the suite again")
-    return model.to(device).eval(), trained.checksum if trained else ""
+    model = run.weights.restore(run.model, arguments, plan.files) if run.weights else plan.blank_model(run)
+    return model.to(device).eval(), ""

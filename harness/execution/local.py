@@ -1,35 +1,40 @@
 """Does jobs on this machine: in this process, or in worker processes."""
 
-import multiprocessing
-import os
-import signal
-import threading
+import contextlib
 from collections import deque
-from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass
-from multiprocessing.synchronize import Event
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import torch
-from rich.console import Console
 
 from ..control import Control, Stopped
 from ..errors import InputError
+from ..plan.probing import Crashed, Rehearsal
 from ..plan.runs import Plan
 from ..request import Request
+from .costs import Costs
 from .job import do_job, record_failure
+from .workers import Worker, Workers
 
-CRASH = "its worker process died, by a crash in native code or because the system ran out of memory"
+CHANGED = "A plugin or the data changed after the work was handed out. Run the command again."
 
 
-def run_locally(
-    request: Request, plan: Plan, keys: Sequence[str], device: torch.device, control: Control, jobs: int
-) -> None:
-    if jobs > 1:
-        _run_in_workers(request, plan, keys, device, control, jobs)
-    else:
-        run_here(plan, keys, device, control)
+def plan_safely(request: Request, confirm: Callable[[str], bool] | None, workers: Workers) -> tuple[Request, Plan]:
+    """A user's model is first built in a worker. The request then tells other processes which ones to stay clear of."""
+    crashing = set()
+
+    def rehearse(rehearsal: Rehearsal) -> None:
+        try:
+            workers.call(partial(_rehearse, rehearsal))
+        except Crashed:
+            crashing.add(rehearsal.key)
+            raise
+
+    plan = request.plan(confirm, rehearse)
+    return replace(request, crashing=crashing), plan
 
 
 def run_here(plan: Plan, keys: Sequence[str], device: torch.device, control: Control) -> None:
@@ -43,90 +48,55 @@ def same_plan(request: Request, keys: Sequence[str]) -> Plan:
     """The plan as another process makes it."""
     plan = request.plan()
     if not plan.jobs.keys() >= set(keys):
-        raise InputError("A plugin or the data changed after the work was handed out. Run the command again.")
+        raise InputError(CHANGED)
     return plan
 
 
-def _run_in_workers(
-    request: Request, plan: Plan, keys: Sequence[str], device: torch.device, control: Control, count: int
-) -> None:
-    """Each worker has a pool of its own, so that one that dies takes only its own job down."""
-    context = multiprocessing.get_context("spawn")
-    stop, waiting = context.Event(), deque(keys)
-    threads = max(1, torch.get_num_threads() // count)
-    spread = device.type == "cuda" and device.index is None
-    devices = [torch.device("cuda", n % torch.cuda.device_count()) if spread else device for n in range(count)]
-
-    def new_pool(slot: int) -> ProcessPoolExecutor:
-        setup = _Setup(request, devices[slot], threads, control.deadline, control.console.quiet)
-        return ProcessPoolExecutor(1, context, _start_worker, (setup, stop))
-
-    pools = [new_pool(slot) for slot in range(min(count, len(keys)))]
+def run_in_workers(request: Request, plan: Plan, keys: Sequence[str], costs: Costs, workers: Workers) -> None:
+    control, waiting, slots = workers.control, deque(keys), range(len(workers.devices))
+    threads = max(1, torch.get_num_threads() // len(slots))
     busy: dict[Future[None], tuple[int, str]] = {}
-    try:
-        while busy or (waiting and not control.should_stop):
-            for slot in sorted(set(range(len(pools))) - {slot for slot, _ in busy.values()}):
-                if waiting and not control.should_stop:
-                    key = waiting.popleft()
-                    busy[pools[slot].submit(_work, key)] = slot, key
-            if control.should_stop:
-                stop.set()
-            for future in wait(busy, timeout=0.2, return_when=FIRST_COMPLETED).done:
-                slot, key = busy.pop(future)
-                try:
-                    future.result()
-                except BrokenProcessPool:
-                    pools[slot] = new_pool(slot)
-                    if not control.should_stop:
-                        record_failure(plan.store, plan.jobs[key], CRASH)
-                        control.say(f"{plan.jobs[key][0].title}: failed: {CRASH}")
-    finally:
-        stop.set()
-        for pool in pools:
-            pool.shutdown()
+    while busy or (waiting and not control.should_stop):
+        for slot in sorted(set(slots) - {slot for slot, _ in busy.values()}):
+            if waiting and not control.should_stop:
+                key = waiting.popleft()
+                busy[workers.submit(slot, threads, partial(_work, request, key))] = slot, key
+        if control.should_stop:
+            workers.ask_to_stop()
+        for future in wait(busy, timeout=0.2, return_when=FIRST_COMPLETED).done:
+            slot, key = busy.pop(future)
+            try:
+                workers.result(slot, future)
+            except Crashed as crash:
+                if not control.should_stop:
+                    record_failure(plan.store, plan.jobs[key], str(crash))
+                    control.say(f"{plan.jobs[key][0].title}: failed: {crash}")
     control.stop_if_due()
+    workers.keep_only(1)
+    costs.measure_missing(workers.devices[0], control, lambda key: workers.call(partial(_measure, request, key)))
 
 
-@dataclass
-class _Setup:
-    request: Request
-    device: torch.device
-    threads: int
-    deadline: float
-    quiet: bool
-
-
-_worker: tuple[_Setup, Control] | None = None
 _plan: Plan | None = None
 
 
-def _start_worker(setup: _Setup, stop: Event) -> None:
-    global _worker
-    torch.set_num_threads(setup.threads)
-    if setup.device.type == "cuda":
-        torch.cuda.set_device(setup.device)
-    control = Control(Console(force_terminal=False, quiet=setup.quiet), setup.deadline)
-    _worker = setup, control
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, frame: setattr(control, "signal", number))
-
-    def follow_parent() -> None:
-        parent = multiprocessing.parent_process()
-        while parent and parent.is_alive():
-            if stop.is_set():
-                control.signal = signal.SIGTERM
-            parent.join(0.2)
-        os._exit(1)
-
-    threading.Thread(target=follow_parent, daemon=True).start()
-
-
-def _work(key: str) -> None:
+def _plan_in_worker(request: Request, keys: Sequence[str]) -> Plan:
     global _plan
-    assert _worker is not None
-    setup, control = _worker
-    _plan = _plan if _plan and key in _plan.jobs else same_plan(setup.request, [key])
-    try:
-        do_job(_plan, key, setup.device, control)
-    except Stopped:
-        return
+    if _plan is None or not _plan.jobs.keys() >= set(keys):
+        _plan = same_plan(request, keys)
+    return _plan
+
+
+def _rehearse(rehearsal: Rehearsal, worker: Worker) -> None:
+    rehearsal()
+
+
+def _work(request: Request, key: str, worker: Worker) -> None:
+    with contextlib.suppress(Stopped):
+        do_job(_plan_in_worker(request, [key]), key, worker.device, worker.control)
+
+
+def _measure(request: Request, key: str, worker: Worker) -> dict[str, Any]:
+    costs = Costs(_plan_in_worker(request, []), "")
+    if key not in costs.models:
+        raise InputError(CHANGED)
+    return costs.measure_one(key, worker.device)

@@ -1,16 +1,19 @@
 """Pictures of what an encoder with complex bands, or a model with gain maps, does to an image."""
 
+import io
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import torch
 from matplotlib.figure import Figure
 
-from ..atomic import written_whole
+from ..contracts.context import context_of, taken_by
 from ..contracts.networks import Encoder
 from ..data.images import read_image
 from ..errors import InputError
 from ..models.tiling import apply_whole
+from ..store.ownership import refuse_to_overwrite
+from ..store.seals import unsealed, write_sealed
 from . import figures
 from .response import complex_bands, filters_of
 
@@ -45,7 +48,7 @@ def inspect_gains(image: Path, out: Path, model: torch.nn.Module, channels: int)
         )
     centre, subject = _centre(image, channels)
     with torch.no_grad():
-        maps = gain_maps(centre[None])
+        maps = gain_maps(centre[None], **taken_by(gain_maps, context_of(model, centre[None])))
         images = {"Input": centre, "Output": apply_whole(model, centre, centre.device)}
     kept = {row: {name: gain[0].real.mean(0).numpy() for name, gain in gains.items()} for row, gains in maps.items()}
     pictures = {name: pixels.permute(1, 2, 0).clamp(0, 1).numpy() for name, pixels in images.items()}
@@ -63,10 +66,11 @@ def _centre(image: Path, channels: int) -> tuple[torch.Tensor, str]:
 
 def _saved(drawn: Mapping[str, Figure], out: Path) -> list[Path]:
     paths = [out / f"{name}.png" for name in drawn]
+    refuse_to_overwrite(unsealed(paths))
     try:
         for path, figure in zip(paths, drawn.values(), strict=True):
-            with written_whole(path) as draft:
-                figure.savefig(draft, format="png", dpi=120)
+            figure.savefig(content := io.BytesIO(), format="png", dpi=120)
+            write_sealed(path, content.getvalue())
     except OSError as error:
         raise InputError(f"{out}: cannot write the pictures there ({error.strerror}). Choose another --out.") from None
     return paths

@@ -6,12 +6,13 @@ from typing import Any
 
 import torch
 
+from ..contracts.context import context_of, is_built_for_one_level
 from ..contracts.experiments import Task
 from ..data.files import DataFiles
 from ..errors import InputError
 from ..registry.options import INITIALISATION
 from ..registry.registry import Registry
-from ..suite.overlay import overridden
+from ..suite.overlay import overridden, with_value
 from .weights import find_weights
 
 
@@ -23,9 +24,17 @@ def load_model(
 
 
 def load_with_task(
-    name: str, registry: Registry, files: DataFiles, task_name: str | None = None, overrides: Sequence[str] = ()
+    name: str,
+    registry: Registry,
+    files: DataFiles,
+    task_name: str | None = None,
+    overrides: Sequence[str] = (),
+    sigma: float | None = None,
 ) -> tuple[torch.nn.Module, Task]:
-    """`task_name` and `overrides` serve a model without parameters, which has no record of its task."""
+    """`task_name` and `overrides` serve a model without parameters, which has no record of its task.
+
+    A command gives `task_name`. It has only `sigma` to tell a model the noise level, which Python can pass in a call.
+    """
     is_plugin = any(plugin.name == name for plugin in registry.plugins("model"))
     weights = None if is_plugin and task_name else find_weights(name, "MODEL", registry, Path())
     if weights and not (weights.model and weights.task):
@@ -38,6 +47,8 @@ def load_with_task(
         {"model": weights.model, "task": weights.task} if weights else {"model": name, "task": task_name}
     )
     table = overridden(table, overrides)
+    if sigma is not None:
+        table = with_value(table, ["task", "sigma"], sigma)
     if unknown := table.keys() - {"model", "task"}:
         raise InputError(f"--set {unknown.pop()}: should be task.OPTION or model.OPTION.")
     task = registry.resolve("task", table["task"], "task").trial("task", cache=files.cache)
@@ -45,11 +56,17 @@ def load_with_task(
         spec = registry.resolve("model", table["model"], "model")
     except InputError as error:
         raise InputError(*error.problems, "If it was trained with --plugin, give that file here too.") from None
-    model: torch.nn.Module = spec.without(INITIALISATION).trial(name, **task.model_arguments)
+    with torch.random.fork_rng(devices=[]):
+        model: torch.nn.Module = spec.without(INITIALISATION).trial(name, **task.model_arguments)
     if weights:
-        weights.load_into(model, files)
+        model = weights.restore(spec, task.model_arguments, files)
     elif any(parameter.requires_grad for parameter in model.parameters()):
         raise InputError(
             f"{name} must be trained first. Give a folder such as results/SUITE-BUDGET/models/{name}/seed-0."
         )
+    is_told = bool(context_of(model, torch.empty(0))) or is_built_for_one_level(spec.plugin.target)
+    if sigma is not None and not is_told:
+        raise InputError(f"--sigma {sigma:g}: {name} is not told the noise level, so this would change nothing.")
+    if sigma is None and is_told and weights and task_name and getattr(task, "varied_in_training", None):
+        raise InputError(f"{name} must be told the noise level of the images. Add --sigma S, on the 0–255 scale.")
     return model.eval(), task

@@ -1,12 +1,14 @@
 """Applies a model to a large image tile by tile."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from ..contracts.context import context_of, taken_by
 from ..contracts.networks import output_of
 
 TILE = 700
@@ -62,17 +64,22 @@ def apply_tiled(model: Any, image: Tensor, device: torch.device, tile: int = TIL
     return output.div_(coverage)
 
 
+def pixels_in_tiles(model: Any, image: Tensor) -> int:
+    """How many the tiles of a model that states its halo hold in all, with their context."""
+    spans = (_spans(side, TILE, model.halo, getattr(model, "stride", 1), 0) for side in image.shape[1:])
+    return math.prod(sum(span.read.stop - span.read.start for span in along) for along in spans)
+
+
 def _whole_image_statistics(
     model: Any, image: Tensor, device: torch.device, tile: int, halo: int, stride: int
 ) -> dict[str, Tensor]:
     if not hasattr(model, "statistics"):
         return {}
-    parts = [
-        model.statistics(
-            image[None, :, rows.read, columns.read].to(device), rows.kept_within_read, columns.kept_within_read
-        )
-        for rows, columns in itertools.product(*(_spans(side, tile, halo, stride, 0) for side in image.shape[1:]))
-    ]
+    parts = []
+    for rows, columns in itertools.product(*(_spans(side, tile, halo, stride, 0) for side in image.shape[1:])):
+        x = image[None, :, rows.read, columns.read].to(device, copy=True)
+        told = taken_by(model.statistics, context_of(model, x))
+        parts.append(model.statistics(x, rows.kept_within_read, columns.kept_within_read, **told))
     return {} if parts[0] is None else {"statistics": torch.stack(parts).sum(0)}
 
 

@@ -3,8 +3,9 @@
 import json
 import logging
 import pickle
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from ..errors import InputError, describe_exception
 from ..formats import require_readable
 from ..registry.options import located
 from ..registry.registry import Registry
+from ..registry.spec import Spec
+from .rebuilding import TOLERANCE_ACROSS_MACHINES, agree, restored, trained_signature
 
 WEIGHTS_FILE = "weights.safetensors"
 MODEL_FILE = "model.json"
@@ -28,9 +31,15 @@ class StoredWeights:
     model: Mapping[str, Any] | None = None
     task: Mapping[str, Any] | None = None
     trained_on: str = ""
-    seen: Sequence[str] = ()
-    """Digests of the pixels of the images that they were trained or chosen on, where known."""
+    seen: Mapping[str, str] = field(default_factory=dict)
+    """The likeness of each image that they were trained or chosen on, by the digest of its pixels, as far as known."""
+    seed: int | None = None
+    """Of the training, if it was ours."""
+    signature: Mapping[str, Any] | None = None
+    """The `values` of a user's model's output when it was trained, and the `arguments` that it was built with."""
     convert: Callable[[dict[str, Any]], dict[str, torch.Tensor]] | None = None
+    converter_code: str = ""
+    """The digest of a user's code behind `convert`."""
 
     def fetch(self, files: DataFiles) -> Path:
         return self.file if isinstance(self.file, Path) else files.fetch(self.name, [self.file])[0]
@@ -40,6 +49,18 @@ class StoredWeights:
         task = registry.resolve("task", self.task, where)
         unused = getattr(task.build(cache=Path()), "unused_in_training", ())
         return {key: value for key, value in task.table.items() if key not in unused and value is not None}
+
+    def restore(self, spec: Spec, arguments: Mapping[str, Any], files: DataFiles) -> torch.nn.Module:
+        """The model with these weights. It is refused unless it is the model that they were trained in."""
+        load = partial(self.load_into, files=files)
+        if self.signature and self.seed is not None:
+            now = trained_signature(spec, self.signature["arguments"], self.seed, load)
+            if not agree(self.signature["values"], now, TOLERANCE_ACROSS_MACHINES):
+                raise InputError(
+                    f"{self.name}: the model no longer gives the results that it gave when it was trained. Its code, "
+                    "or a file that it reads, has changed since. Go back to that version, or train it again."
+                )
+        return restored(spec, arguments, self.seed, load)
 
     def load_into(self, model: torch.nn.Module, files: DataFiles) -> None:
         path = self.fetch(files)
@@ -70,13 +91,15 @@ def find_weights(written: Any, where: str, registry: Registry, base: Path) -> St
     if not registered and path.is_file():
         return StoredWeights(path.name, path)
     try:
-        named = registry.find("weights", written).target
+        plugin = registry.find("weights", written)
     except InputError as error:
         raise InputError(f"{where}: {path} does not exist, and {error}") from None
+    named = plugin.target
     if isinstance(named, Path):
         return replace(_trained_model(named, registry), name=str(written))
     model = {"name": named.model, **named.options}
-    return StoredWeights(str(written), named.file, model, named.task, named.trained_on, convert=named.convert)
+    conversion = {"convert": named.convert, "converter_code": plugin.provider.code_digest} if named.convert else {}
+    return StoredWeights(str(written), named.file, model, named.task, named.trained_on, **conversion)
 
 
 def _trained_model(folder: Path, registry: Registry) -> StoredWeights:
@@ -90,11 +113,13 @@ def _trained_model(folder: Path, registry: Registry) -> StoredWeights:
     try:
         about = json.loads(path.read_bytes())
         require_readable(about.get("format_version"), path)
-        details = about["model"], about["task"], about["trained_on"], about["seen"]
+        seen = dict.fromkeys(about["seen"], "") | about.get("likenesses", {})
+        details = about["model"], about["task"], about["trained_on"], seen, about["seed"], about.get("signature")
         code = {(kind, name): version for kind, name, version in about["code"]}
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, AttributeError):
         raise InputError(f"{path}: the file is damaged. Run its suite again to write it anew.") from None
     for (kind, name), version in code.items():
-        if any(plugin.name == name and plugin.code != version for plugin in registry.plugins(kind)):
+        offered = [plugin for plugin in registry.plugins(kind) if plugin.name == name]
+        if any(version not in (plugin.code, plugin.provider.source_digest) for plugin in offered):
             logging.getLogger("harness").warning(f"{folder}: the code of the {kind} {name!r} changed after training.")
     return StoredWeights(f"{folder.parent.name}/{folder.name}", folder / WEIGHTS_FILE, *details)

@@ -20,7 +20,10 @@ def recall(plan: Plan) -> dict[str, dict[str, Any]]:
     return plan.store.content("history", _key(plan)) or {}
 
 
-def changes(run: Run, history: Mapping[str, Mapping[str, Any]]) -> str:
+def changes(state: RunState, history: Mapping[str, Mapping[str, Any]]) -> str:
+    run = state.run
+    if state.changed_reads:
+        return f"{', '.join(state.changed_reads)}, which a plugin reads, changed"
     if run.title not in history:
         return "new"
     before, now = history[run.title], _ingredients(run)
@@ -46,7 +49,7 @@ def _ingredients(run: Run) -> dict[str, Any]:
     parts = dict(run.training.description) if run.training else {"weights": run.weights_digest}
     parts |= {"model": run.model.fingerprint, "task": run.task.fingerprint, "scoring.(code)": EVALUATION_REVISION}
     for trial in run.trials:
-        if not trial.on_training_data:
+        if trial.role == "test":
             parts[f"test data {trial.images.name}"] = trial.images.digest
             parts |= {f"metric {label}": digest(spec.fingerprint) for label, spec in trial.metrics.items()}
         if trial.perturbation:

@@ -1,20 +1,21 @@
 """The units of work, and the keys under which the store keeps them."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from torch import nn
 
+from ..contracts.context import is_built_for_one_level
 from ..contracts.experiments import Task
 from ..data.files import DataFiles
 from ..data.splits import Division
 from ..data.survey import ImageSet
 from ..hashing import digest
 from ..models.weights import StoredWeights
-from ..registry.options import INITIALISATION, TEST_TIME
+from ..registry.options import INITIALISATION, TEST_TIME, keyed
 from ..registry.registry import Registry
 from ..registry.spec import Spec
 from ..store.store import Store
@@ -40,6 +41,13 @@ class Training:
     val: ImageSet | None
     val_metric: Spec
     seed: int
+    context: Sequence[str] = ()
+    """What the model is told that varies from image to image."""
+
+    @cached_property
+    def specs(self) -> list[Spec]:
+        losses = [spec for _, spec in (*self.losses, *self.task_losses)]
+        return [self.model, self.task, *losses, *([self.val_metric] if self.val else [])]
 
     @property
     def steps(self) -> int:
@@ -47,7 +55,7 @@ class Training:
 
     @cached_property
     def description(self) -> dict[str, Any]:
-        recipe = asdict(self.train) | {"steps": self.steps}
+        recipe = keyed(self.train) | {"steps": self.steps}
         unused = ("epochs", "fraction", "loss", *(() if self.val else ("validations", "select", "patience")))
         return {
             "(code)": TRAINING_REVISION,
@@ -57,9 +65,9 @@ class Training:
             "loss": {spec.name: spec.fingerprint | {"weight": weight} for weight, spec in self.losses},
             "task loss": {spec.name: spec.fingerprint for _, spec in self.task_losses},
             "training data": self.images.content_digest,
-            "validation": self.val and {"data": self.val.digest, "metric": self.val_metric.fingerprint},
+            "validation": self.val and {"data": self.val.unordered_digest, "metric": self.val_metric.fingerprint},
             "seed": self.seed,
-        }
+        } | ({"context": list(self.context)} if self.context else {})
 
     @cached_property
     def key(self) -> str:
@@ -74,7 +82,12 @@ class Trial:
     task: Spec
     perturbation: tuple[str, Spec] | None
     metrics: Mapping[str, Spec]
-    on_training_data: bool = False
+    role: Literal["test", "train", "val"] = "test"
+
+    def key_for(self, run_key: str) -> str:
+        perturbation = self.perturbation and self.perturbation[1].fingerprint
+        images = self.images.unordered_digest if self.role == "val" else self.images.digest
+        return digest([run_key, images, self.task.fingerprint, perturbation])
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +108,21 @@ class Run:
     trials: Sequence[Trial] = ()
     excuse: tuple[str, str] | None = None
     """The status and reason of a run that will not take place."""
+    division: Division | None = None
+    told: Sequence[str] = ()
+    """The context that the model's `forward` takes."""
+
+    @property
+    def is_told(self) -> bool:
+        return bool(self.told) or is_built_for_one_level(self.model.plugin.target)
+
+    @cached_property
+    def task_as_trained(self) -> Spec:
+        return as_trained(self.task)
+
+    def specs(self, trial: Trial, metrics: Iterable[Spec]) -> list[Spec]:
+        """The plugins that take part in a trial."""
+        return [self.model, trial.task, *metrics, *([trial.perturbation[1]] if trial.perturbation else [])]
 
     @property
     def title(self) -> str:
@@ -113,14 +141,13 @@ class Run:
         return self.training.key if self.training else self.key
 
     def trial_key(self, trial: Trial) -> str:
-        perturbation = trial.perturbation and trial.perturbation[1].fingerprint
-        return digest([self.key, trial.images.digest, trial.task.fingerprint, perturbation])
+        return trial.key_for(self.key)
 
     def evaluation_key(self, trial: Trial, metric: Spec) -> str:
         return digest([self.trial_key(trial), metric.fingerprint])
 
     def preview_key(self, trial: Trial) -> str | None:
-        return None if trial.perturbation or trial.on_training_data else self.trial_key(trial)
+        return None if trial.perturbation or trial.role != "test" else self.trial_key(trial)
 
 
 def as_trained(spec: Spec) -> Spec:
@@ -132,6 +159,8 @@ class Plan:
     suite: Suite
     runs: Sequence[Run]
     divisions: Sequence[Division]
+    repeats: Mapping[str, str]
+    """What each test image repeats that no score may count, by its label."""
     precision: Precision
     """What `precision = "auto"` stands for."""
     registry: Registry = field(repr=False)
@@ -157,13 +186,6 @@ class Plan:
         return jobs
 
     @cached_property
-    def seen(self) -> dict[str, str]:
-        """Where any model met an image before the test, by the digest of its pixels."""
-        trained_on = {it.pixels: it.label for division in self.divisions for it in division.images("train")}
-        return self.seen_outside_folds | trained_on
-
-    @cached_property
-    def seen_outside_folds(self) -> dict[str, str]:
-        weights = {run.weights.name: run.weights for run in self.runs if run.weights}
-        seen = {pixels: f"a training image of {name}" for name, each in weights.items() for pixels in each.seen}
-        return seen | {it.pixels: it.label for each in self.divisions if each.val for it in each.val.images}
+    def labels(self) -> list[str]:
+        """The suite's, and those of the task's controls."""
+        return list(dict.fromkeys(run.label for run in self.runs))

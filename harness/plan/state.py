@@ -1,11 +1,12 @@
 """What the store already holds of a run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ..registry.spec import Spec
-from ..store.store import Store
+from ..store.store import Record, Store
+from .freshness import changed_reads, is_unvouched
 from .runs import Run, Trial
 
 
@@ -17,6 +18,8 @@ class RunState:
     results: dict[tuple[Trial, str], dict[str, Any]]
     """By trial and metric label."""
     failure: dict[str, str] | None
+    changed_reads: Sequence[str] = ()
+    """The files whose change has made stored work due again."""
 
     def missing(self) -> Iterator[Trial]:
         """The trials that are still due, each with only the metrics that it lacks."""
@@ -42,15 +45,27 @@ class RunState:
 def state_of(run: Run, store: Store) -> RunState:
     if run.excuse:
         return RunState(run, None, {}, None)
-    trained = store.read("trainings", run.training.key) if run.training else None
-    results = {}
+    changed: dict[str, None] = {}
+
+    def current(kind: str, key: str, specs: Sequence[Spec]) -> Record | None:
+        record = store.read(kind, key)
+        names = changed_reads(record.content, specs) if record else []
+        changed.update(dict.fromkeys(names))
+        return None if names else record
+
+    trained = current("trainings", run.training.key, run.training.specs) if run.training else None
+    vouched = not (run.training and trained and is_unvouched(trained.content, run.training.specs))
 
     def stored(trial: Trial, metric: Spec) -> Any:
-        result = store.content("evaluations", run.evaluation_key(trial, metric))
+        specs = run.specs(trial, [metric])
+        record = current("evaluations", run.evaluation_key(trial, metric), specs)
+        if record is None or is_unvouched(record.content, specs):
+            return None
         # A training that was redone on other hardware has other weights, which the old scores do not describe.
-        return result if result and result["weights"] == (trained.checksum if trained else "") else None
+        return record.content if record.content["weights"] == (trained.checksum if trained else "") else None
 
-    if trained or not run.training:
+    results = {}
+    if (trained and vouched) or not run.training:
         found = {(trial, label): stored(trial, spec) for trial in run.trials for label, spec in trial.metrics.items()}
         results = {key: result for key, result in found.items() if result}
-    return RunState(run, trained.content if trained else None, results, store.content("failures", run.key))
+    return RunState(run, trained.content if trained else None, results, store.content("failures", run.key), [*changed])

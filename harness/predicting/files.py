@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..atomic import write_bytes
 from ..contracts.experiments import Task
 from ..control import Control
 from ..data.images import Picture, decode, read_image
 from ..errors import InputError, describe_exception
+from ..store.seals import write_sealed
 from .batching import BATCH_PIXELS, predict_images
 
 PLAUSIBLE_FLOATS = (-2, 3)
@@ -51,7 +51,7 @@ def predict_files(
                 suffix, pixels = _stored_form(result, picture, path, task)
             if path not in problems:
                 content = cv2.imencode(suffix, pixels, _ENCODER_OPTIONS[suffix])[1].tobytes()
-                write_bytes(Path(f"{stems[path]}{suffix}"), content)
+                write_sealed(Path(f"{stems[path]}{suffix}"), content)
 
     for index in control.counting("predicting", len(paths)):
         with noting_failure(paths[index]):

@@ -1,4 +1,4 @@
-"""Gives every input an output of its own, which is never an input."""
+"""Gives every input an output of its own, which is never an input or another of the user's files."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ..data.images import list_images
 from ..errors import InputError
-
-WRITTEN_SUFFIXES = (".png", ".tif")
+from ..store.ownership import refuse_to_overwrite
+from ..store.seals import unsealed
 
 
 def output_stems(inputs: Sequence[Path], out: Path) -> dict[Path, Path]:
@@ -36,7 +36,7 @@ def output_stems(inputs: Sequence[Path], out: Path) -> dict[Path, Path]:
             stem = first.with_name(f"{first.name}-{number}")
         taken.add(_folded(stem))
         stems[path] = out / stem
-    _require_no_input_overwritten(stems)
+    _require_nothing_overwritten(stems)
     return stems
 
 
@@ -44,11 +44,18 @@ def _folded(path: Path) -> str:
     return path.as_posix().casefold()
 
 
-def _require_no_input_overwritten(stems: dict[Path, Path]) -> None:
+def _require_nothing_overwritten(stems: dict[Path, Path]) -> None:
     def identity(path: Path) -> tuple[int, int]:
         return path.stat().st_dev, path.stat().st_ino
 
     originals = {identity(path) for path in stems if path.exists()}
-    for target in (Path(f"{stem}{suffix}") for stem in stems.values() for suffix in WRITTEN_SUFFIXES):
+    targets = [Path(f"{stem}{suffix}") for path, stem in stems.items() for suffix in _possible_suffixes(path)]
+    for target in targets:
         if target.exists() and identity(target) in originals:
             raise InputError(f"{target} is an input, and would be overwritten. Choose an --out apart from the inputs.")
+    refuse_to_overwrite(unsealed(targets))
+
+
+def _possible_suffixes(source: Path) -> tuple[str, ...]:
+    """Float pixels are written as TIFF, and come only from one."""
+    return (".png", ".tif") if source.suffix.lower() in (".tif", ".tiff") else (".png",)

@@ -4,9 +4,9 @@ import importlib.util
 import inspect
 import sys
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -16,24 +16,44 @@ import pluggy
 
 from ..errors import InputError, describe_exception, suggestion
 from ..hashing import digest, file_digest
+from .code import OwnCode, files_of
 from .hooks import PLURALS, SUPPLIED, hook_name, hook_specifications
 from .options import Option, options_of
+from .reads import Reads, forget_what_changed, watch
 
 DISTRIBUTION = "scattering-harness"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Provider:
-    """The package or file that plugins come from."""
+    """The package or file that plugins come from. All but the first two fields are for a user's."""
 
     name: str
     source: Path
     """The loose file, or the top-level package."""
+    source_digest: str = ""
+    helpers: Mapping[str, Path] = field(default_factory=dict)
+    """The user's modules that it imports from outside `source`, by name."""
+    code_digest: str = ""
+    """Of `source` and `helpers`."""
+    reads: Reads | None = None
 
-    @cached_property
-    def source_digest(self) -> str:
-        files = sorted(self.source.rglob("*.py")) if self.source.is_dir() else [self.source]
-        return digest([file_digest(file) for file in files])
+    @classmethod
+    def of_user(cls, name: str, source: Path, module: str, installed: Collection[Path] = ()) -> "Provider":
+        """Made before its code runs, to see what that reads, and again after, as the code may extend `sys.path`."""
+        files = sorted(source.rglob("*.py")) if source.is_dir() else [source]
+        inner = [file.relative_to(source).with_suffix("").parts if source.is_dir() else () for file in files]
+        roots = {".".join([module, *at]).removesuffix(".__init__"): it for at, it in zip(inner, files, strict=True)}
+        code = OwnCode.behind(roots.items(), installed)
+        code.note_as_loaded()
+        helpers = {name: path for name, path in code.modules.items() if not path.is_relative_to(source)}
+        own = digest([file_digest(file) for file in files])
+        whole = digest([own, {name: file_digest(path) for name, path in helpers.items()}]) if helpers else own
+        return cls(name, source, own, helpers, whole, watch(source, code, installed))
+
+    @property
+    def own_files(self) -> list[Path]:
+        return [self.source, *self.helpers.values()] if self.reads else []
 
 
 @dataclass(frozen=True)
@@ -69,7 +89,7 @@ class Plugin:
     @property
     def code(self) -> int | str:
         """Changes whenever the plugin's results may."""
-        return self.provider.source_digest if self.is_foreign else int(self.target.revision)
+        return self.provider.code_digest if self.is_foreign else int(self.target.revision)
 
 
 @dataclass
@@ -100,33 +120,56 @@ class Discovered:
             self.plugins[plugin.kind, plugin.name].append(plugin)
 
     def add_entry_point(self, entry: EntryPoint) -> None:
-        package = entry.dist.name if entry.dist else entry.name
+        package, top = entry.dist.name if entry.dist else entry.name, entry.module.partition(".")[0]
         try:
-            module = entry.load()
-            top = sys.modules[entry.module.partition(".")[0]]
-            self.add(module, Provider(package, Path(next(iter(getattr(top, "__path__", [top.__file__]))))))
+            source = _source_of(top)
+            describe: Callable[[], Provider] = partial(Provider, package, source)
+            if package != DISTRIBUTION:
+                describe = partial(Provider.of_user, package, source, top, files_of(entry.dist) if entry.dist else ())
+            describe()
+            self.add(entry.load(), describe())
         except (Exception, SystemExit) as error:
             self.broken.append(f"{package} ({entry.module}) failed to load: {describe_exception(error)}")
 
-    def add_file(self, path: Path) -> None:
+    def add_file(self, path: Path) -> Provider:
         spec = importlib.util.spec_from_file_location(f"_harness_plugin_{digest(str(path))}", path)
         if not path.is_file() or spec is None:
             raise InputError(f"{path}: a plugin file must exist and end in .py.")
+        # As under `python FILE`, the modules beside it can be imported.
+        sys.path[:] = [str(path.parent), *(folder for folder in sys.path if folder != str(path.parent))]
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        provider = Provider(str(path), path)
         try:
+            Provider.of_user(str(path), path, spec.name)
             # Not through the loader: its bytecode cache misses an edit of equal length within one second.
             exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
-            self.add(module, provider)
+            self.add(module, provider := Provider.of_user(str(path), path, spec.name))
         except (Exception, SystemExit) as error:
             raise InputError(f"{path} failed to load: {describe_exception(error, [path])}") from None
-        _ = provider.source_digest  # Taken now, so that it describes the code that was loaded.
+        return provider
+
+
+def _source_of(top: str) -> Path:
+    spec = importlib.util.find_spec(top)
+    if spec is None:
+        raise ModuleNotFoundError(f"No module named {top!r}")
+    return Path(next(iter(spec.submodule_search_locations or [str(spec.origin)]))).resolve()
+
+
+def _require_own_neighbours(provider: Provider) -> None:
+    """Python holds one module of a name, so a second plugin would silently get that of the first."""
+    for name, path in provider.helpers.items():
+        beside = [provider.source.with_name(f"{name}.py"), provider.source.with_name(name) / "__init__.py"]
+        if meant := next((file for file in beside if file.is_file() and file.resolve() != path), None):
+            raise InputError(
+                f"{provider.source}: `import {name}` gives {path}, and not {meant}. Rename one of the two."
+            )
 
 
 def discover(files: tuple[Path, ...]) -> Discovered:
     found = Discovered()
+    forget_what_changed(files)
     for entry in entry_points(group="harness"):
         found.add_entry_point(entry)
     for path in files:
-        found.add_file(path)
+        _require_own_neighbours(found.add_file(path))
     return found

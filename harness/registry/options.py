@@ -1,11 +1,11 @@
 """A plugin's options: the annotated keyword arguments of its constructor."""
 
 import inspect
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Annotated, Any, Protocol, get_args, get_origin
+from typing import Annotated, Any, Protocol, cast, get_args, get_origin
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
@@ -16,6 +16,12 @@ TEST_TIME = "test time"
 
 INITIALISATION = "initialisation"
 """`Annotated[T, INITIALISATION]`: the option only picks starting weights. Stored models are rebuilt without it."""
+
+ADDED_LATER = "added later"
+"""`Annotated[T, ADDED_LATER]`: the option came after a release, and stays out of every key while it holds its default.
+
+So the default must do what was done before there was such an option, and can never change.
+"""
 
 REQUIRED = inspect.Parameter.empty
 
@@ -45,6 +51,24 @@ def located(written: str | Path, base: Path, where: str) -> Path:
         raise InputError(f"{where} = {str(written)!r}: not a usable path ({error}).") from None
 
 
+def leaves(value: Any) -> Iterator[Any]:
+    """All that stands in a value's lists and tables, at any depth."""
+    if isinstance(value, dict | list | tuple | set | frozenset):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from leaves(inner)
+    else:
+        yield value
+
+
+def with_paths(value: Any, change: Callable[[Path], Any]) -> Any:
+    """The value with each path in it changed, at any depth."""
+    if isinstance(value, dict):
+        return {key: with_paths(inner, change) for key, inner in value.items()}
+    if type(value) in (list, tuple, set, frozenset):
+        return type(value)(with_paths(inner, change) for inner in value)
+    return change(value) if isinstance(value, Path) else value
+
+
 @dataclass(frozen=True, eq=False)
 class Option:
     name: str
@@ -69,8 +93,13 @@ class Option:
             if self.default is REQUIRED:
                 raise InputError(f"{where} is required.")
             return self.valid_default
-        valid = self.validate(written, where)
-        return located(written, base, where) if isinstance(valid, Path) else valid
+        typed_in = {Path(text) for text in leaves(written) if isinstance(text, CommandLineText)}
+        return with_paths(
+            self.validate(written, where), lambda path: located(path, Path() if path in typed_in else base, where)
+        )
+
+    def is_keyed(self, value: Any) -> bool:
+        return ADDED_LATER not in self.marks or value != self.valid_default
 
     def validate(self, value: Any, where: str) -> Any:
         try:
@@ -108,6 +137,12 @@ def options_of(constructor: Callable[..., Any], supplied: Collection[str] = ()) 
         for name, parameter in parameters_of(constructor).items()
         if name not in supplied
     }
+
+
+def keyed(table: Any) -> dict[str, Any]:
+    """What keys hold of one of a suite's own tables, such as `[train]`."""
+    options = options_of(cast(Callable[..., Any], type(table)))
+    return {name: value for name, value in asdict(table).items() if options[name].is_keyed(value)}
 
 
 def validated(

@@ -6,10 +6,15 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from torch import nn
+
+from ..contracts.context import tell
 from ..errors import InputError, Unavailable, describe_exception
-from ..hashing import file_digest
+from ..hashing import content_digest, digest
+from ..store.ownership import users_files
 from .discovery import Plugin
-from .options import REQUIRED, parameters_of
+from .options import ADDED_LATER, REQUIRED, Option, leaves, parameters_of, with_paths
+from .reads import building_with
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +33,11 @@ class Spec:
         arguments |= {k: partial(v.build) if isinstance(v, Spec) else v for k, v in self.options.items()}
         if missing := [name for name, p in wanted.items() if name not in arguments and p.default is REQUIRED]:
             raise InputError(f"The {self.plugin.kind} {self.name!r} needs {' and '.join(missing)}.")
-        return self.plugin.target(**arguments)
+        with building_with(self.paths):
+            built = self.plugin.target(**arguments)
+        if self.plugin.kind == "model" and isinstance(built, nn.Module):
+            tell(built, supplied)
+        return built
 
     def trial(self, where: str, **supplied: Any) -> Any:
         """Builds the plugin before any work, so that whatever goes wrong is bad input at the key `where`."""
@@ -40,9 +49,8 @@ class Spec:
             raise InputError(f"{where}: {self.explain(error)}") from None
 
     def explain(self, error: BaseException) -> str:
-        return describe_exception(
-            error, [spec.plugin.provider.source for spec in self.walk() if spec.plugin.is_foreign]
-        )
+        providers = [spec.plugin.provider for spec in self.walk()]
+        return describe_exception(error, [file for provider in providers for file in provider.own_files])
 
     def without(self, mark: str) -> "Spec":
         """The same, with every option that carries `mark` back at its default."""
@@ -74,12 +82,44 @@ class Spec:
         return {"name": self.name} | {k: v.table if isinstance(v, Spec) else v for k, v in self.options.items()}
 
     @cached_property
+    def keyed_options(self) -> dict[str, Any]:
+        """Without those that were added after a release and hold their default."""
+        return {name: value for name, value in self.options.items() if _is_keyed(self.plugin.options[name], value)}
+
+    @cached_property
     def fingerprint(self) -> dict[str, Any]:
-        """All that decides the plugin's results: its options, its code, and the content of files that it names."""
+        """All that decides the plugin's results: its options, its code, and the content of what its paths name."""
+        return {"name": self.name, "(code)": self.plugin.code} | {
+            name: value.fingerprint if isinstance(value, Spec) else with_paths(value, _content)
+            for name, value in self.keyed_options.items()
+        }
 
-        def identify(value: Any) -> Any:
-            if isinstance(value, Spec):
-                return value.fingerprint
-            return file_digest(value) if isinstance(value, Path) and value.is_file() else value
+    @cached_property
+    def paths(self) -> list[Path]:
+        """The files and folders that its options name, with those of the plugins in its slots."""
+        return [leaf for spec in self.walk() for leaf in leaves(dict(spec.options)) if isinstance(leaf, Path)]
 
-        return {"name": self.name, "(code)": self.plugin.code} | {k: identify(v) for k, v in self.options.items()}
+    @cached_property
+    def is_foreign(self) -> bool:
+        """Whether any of a user's code takes part."""
+        return any(spec.plugin.is_foreign for spec in self.walk())
+
+
+def _is_keyed(option: Option, value: Any) -> bool:
+    if not (isinstance(value, Spec) and option.slot and ADDED_LATER in option.marks):
+        return option.is_keyed(value)
+    return not _is_plain(value, option.slot.default)
+
+
+def _is_plain(spec: Spec, name: str) -> bool:
+    """Whether it is the plugin of this name, with nothing but defaults."""
+    return spec.name == name and all(
+        _is_plain(spec.options[key], option.slot.default) if option.slot else spec.options[key] == option.valid_default
+        for key, option in spec.plugin.options.items()
+    )
+
+
+def _content(path: Path) -> Any:
+    if path.is_dir():
+        return digest({file.relative_to(path).as_posix(): content_digest(file) for file in users_files(path)})
+    return content_digest(path) or path

@@ -26,8 +26,10 @@ def build_table(
     models, metrics = ([names] if isinstance(names, str) else names for names in (models, metrics))
     paths = {path.resolve(): path for path in map(find_results, folders)}.values()
     sources = [Source(path, read_folder(path)) for path in paths]
-    entries = [entry for source in sources for entry in entries_of(source)]
+    renamed = {former: now for source in sources for former, now in source.parsed("renamed", {}).items()}
+    entries = [entry for source in sources for entry in entries_of(source, renamed)]
     _mark_redefined_metrics(entries, sources)
+    _mark_redefined_tasks(entries)
     sections = [_section(together, metrics) for together in comparable(entries)]
     _check_choices(sections, sources, models or (), metrics or (), baseline)
     for section in sections:
@@ -57,16 +59,29 @@ def _mark_redefined_metrics(entries: Sequence[Entry], sources: Sequence[Source])
         entry.setting |= {f"{name} definition": definition for name, definition in own.items() if uses[name] > 1}
 
 
+def _mark_redefined_tasks(entries: Sequence[Entry]) -> None:
+    """Nor where a task's code, which makes the test inputs, has changed."""
+    known = [entry for entry in entries if entry.texts["task_code"]]
+    uses = Counter(task for task, _ in {(entry.setting.get("task"), entry.texts["task_code"]) for entry in known})
+    for entry in (entry for entry in known if uses[entry.setting.get("task")] > 1):
+        entry.setting["task code"] = entry.texts["task_code"][:6]
+
+
 def _section(entries: Sequence[Entry], chosen: Sequence[str] | None) -> Section:
     first = entries[0]
     sources = list({id(entry.source): entry.source for entry in entries}.values())
     # An image that any model may have trained on is left out for all, so that the rows stay paired.
     repeats = {content: original for entry in entries for content, original in entry.duplicates.items()}
+    exact = {content: why for entry in entries for content, why in entry.exact.items() if content not in repeats}
+    exact = exact if len(exact) + len(repeats) < len(first.images) else {}
+    images = {
+        content: label for content, label in first.images.items() if content not in repeats and content not in exact
+    }
     runs = merged(entries)
     hardware = next((run.source.text("device") for run in runs if run.scores), first.source.text("device"))
     for run in (run for run in runs if run.source.text("device") != hardware):
         run.cost |= dict.fromkeys(("latency", "memory"), math.nan)
-    with_training = chosen and [*chosen, *(f"train_{name}" for name in chosen)]
+    with_training = chosen and [*chosen, *(f"{role}_{name}" for role in ("train", "val") for name in chosen)]
     section = Section(
         first.dataset,
         first.setting | {"hardware": hardware},
@@ -74,7 +89,10 @@ def _section(entries: Sequence[Entry], chosen: Sequence[str] | None) -> Section:
         _metrics(sources, "metric", chosen, None),
         _metrics(sources, "measurement", with_training, {name for run in runs for name in run.measurements}),
         _perturbations(sources),
-        images={content: label for content, label in first.images.items() if content not in repeats},
+        images=images,
+        exact={first.images[content]: why for content, why in exact.items()},
+        empty={content for entry in entries for content in entry.empty if content in images},
+        namings=list({id(entry.source): entry.groups for entry in entries}.values()),
         duplicates={first.images[content]: original for content, original in repeats.items()},
         sources=sources,
     )
@@ -87,6 +105,7 @@ def _section(entries: Sequence[Entry], chosen: Sequence[str] | None) -> Section:
 def _metrics(
     sources: Sequence[Source], role: str, chosen: Sequence[str] | None, present: Collection[str] | None
 ) -> list[Metric]:
+    apart = {name for it in sources for name, values in it.variables(role).items() if values.attrs.get("needs_object")}
     found = {
         name: Metric(
             name,
@@ -94,6 +113,7 @@ def _metrics(
             str(variable.attrs.get("unit", "")),
             int(variable.attrs["digits"]) if "digits" in variable.attrs else None,
             bool(variable.attrs.get("higher_is_better", True)),
+            name in apart,
         )
         for source in sources
         for name, variable in source.variables(role).items()
@@ -144,7 +164,7 @@ def _name(sections: Sequence[Section]) -> None:
     for section in sections:
         parts = [section.dataset]
         if len({other.setting["test data"] for other in sections if other.dataset == section.dataset}) > 1:
-            count = len(section.images) + len(section.duplicates)
+            count = len(section.images) + len(section.duplicates) + len(section.exact)
             parts.append(f"{count} images with digest {section.setting['test data'][:6]}")
         for key in differs:
             if key != "test data" and key in section.setting and (key, section.setting[key]) != ("split", "test"):

@@ -1,15 +1,15 @@
 """What a reader must know to trust a table."""
 
-import json
 from collections.abc import Iterable
+from statistics import fmean
 
 from .table import Group, Row, Section, plain
 
 BOLD = "Bold marks the best of a group, and those not distinguishable from it."
 MOST_NAMED = 8
 LONGEST_REASON = 300
-_RECIPE_KEYS = ("data", "steps", "epochs", "batch", "crop", "optimizer", "lr", "loss", "precision")
-_SAID_ELSEWHERE = ("task", "test data", "split", "budget", "hardware")
+_RECIPE_KEYS = ("data", "val", "steps", "epochs", "batch", "crop", "optimizer", "lr", "loss", "precision")
+_SAID_ELSEWHERE = ("task", "test data", "split", "budget", "hardware", "partition")
 
 
 def caption(section: Section, *, cost: bool = True) -> str:
@@ -32,7 +32,8 @@ def section_notes(section: Section) -> list[str]:
     """On the statistics and the data."""
     notes = _common_recipe(section)
     results = [result for row in section.measured for result in row.results.values()]
-    intervals = len(section.images) > 1 and any(result.difference or result.in_sweep for result in results)
+    units = section.independent_units
+    intervals = units > 1 and any(result.difference or result.in_sweep for result in results)
     most_seeds = max((len(row.seeds) for row in section.measured), default=0)
     folds = max((row.entry.folds for row in section.measured if row.entry), default=1)
     if any(result.spread is not None for result in results):
@@ -40,12 +41,14 @@ def section_notes(section: Section) -> list[str]:
     if folds > 1 and section.setting["split"] == "test":
         notes.append(f"Each score is the mean of the {folds} folds' models.")
     notes += section.notes
+    unit = "image" if units == len(section.images) else "group"
     if intervals:
+        over = "images" if unit == "image" else f"the {units:,} groups of images"
         notes.append(
-            "[ ] is its own 95% interval, paired over images; * marks p < 0.05 after Holm's correction for the column."
+            f"[ ] is its own 95% interval, paired over {over}; * marks p < 0.05 after Holm's correction for the column."
         )
-    if len(section.images) == 1:
-        notes.append("One image allows no interval and no ranking.")
+    if units == 1:
+        notes.append(f"One {unit} allows no interval and no ranking.")
     elif intervals or any(result.best for result in results):
         seeded = any(len(row.seeds) > 1 for row in section.measured if row.group in (Group.TRAINED, Group.DIFFERENT))
         if seeded:
@@ -66,7 +69,7 @@ def section_notes(section: Section) -> list[str]:
 def _common_recipe(section: Section) -> list[str]:
     """A budget's name does not say it, least of all after `--set`."""
     trained = [row.entry for row in section.rows if row.entry and row.group is Group.TRAINED]
-    recipes = [json.loads(entry.texts["recipe"] or "{}") for entry in trained]
+    recipes = [entry.recipe for entry in trained]
     shared = [key for key in _RECIPE_KEYS if recipes and all(key in r and r[key] == recipes[0][key] for r in recipes)]
     return [f"Recipe: {', '.join(f'{key} {plain(recipes[0][key])}' for key in shared)}."] if shared else []
 
@@ -75,7 +78,15 @@ def _data_notes(section: Section) -> list[str]:
     notes = []
     if section.duplicates:
         pairs = _first_few(f"{label} = {original}" for label, original in sorted(section.duplicates.items()))
-        notes.append(f"Left out of all scores, as duplicates: {pairs}.")
+        notes.append(f"Left out of all scores, as copies or near-copies: {pairs}.")
+    if section.exact:
+        named = _first_few(f"{label}, {why}" for label, why in sorted(section.exact.items()))
+        notes.append(f"Left out of all scores, as an exact copy would outweigh the other images: {named}.")
+    if apart := [metric.title for metric in section.metrics if len(section.counted_in(metric)) < len(section.images)]:
+        notes.append(
+            f"{len(section.empty):,} of the {len(section.images):,} masks are empty. They are left out of "
+            f"{', '.join(apart)}, and have a column of their own."
+        )
     about: dict[str, dict[str, None]] = {}
     for source in section.sources:
         for split, datasets in source.parsed("data", {}).items():
@@ -93,7 +104,10 @@ def row_notes(row: Row, section: Section) -> list[str]:
     if row.entry and row.results:
         status, reason = row.entry.outcome
         most = max(len(other.seeds) for other in section.measured)
-        if status != "done":
+        if row.entry.repeated:
+            seeds = ", ".join(map(str, sorted(row.entry.repeated)))
+            notes.append(f"The folders hold different results of seed {seeds}, which count as their mean")
+        if status not in ("done", "left out"):
             lacking = ", ".join(str(seed) for seed, outcome in row.entry.outcomes.items() if outcome[0] == status)
             cause = f": {brief(reason)}" if reason else ""
             notes.append(f"Only {len(row.seeds)} of {len(row.entry.outcomes)} seeds (seed {lacking} {status}{cause})")
@@ -104,12 +118,24 @@ def row_notes(row: Row, section: Section) -> list[str]:
         if any(result.scores and len(result.scores.seeds) < len(row.seeds) for result in row.results.values()):
             notes.append("Some of its scores come from fewer seeds than the others")
         if (hardware := row.entry.source.text("device")) != section.setting["hardware"]:
-            notes.append(f"Run on {hardware or 'unknown hardware'}, so its latency is left out")
+            notes.append(f"Timed on {hardware or 'unknown hardware'}, so its latency is left out")
         if row.entry.texts["uncounted"]:
             notes.append(f"Its MACs are incomplete; not counted: {row.entry.texts['uncounted']}")
         if len({other.entry.texts["input_size"] for other in section.measured if other.entry}) > 1:
             notes.append(f"Cost of one {row.entry.texts['input_size']} input")
     return [sentence(note[0].upper() + note[1:]) for note in notes]
+
+
+def training_facts(row: Row) -> dict[str, str | float]:
+    """Where its seeds and folds were trained, and the mean time that one took."""
+    trainings = row.entry.trainings if row.entry else []
+    if not trainings:
+        return {}
+    facts: dict[str, str | float] = {
+        name: "; ".join(sorted({str(getattr(training, name)) for training in trainings}))
+        for name in ("device", "threads", "versions")
+    }
+    return facts | {"seconds": fmean(training.seconds for training in trainings)}
 
 
 def why_missing(row: Row) -> str:

@@ -19,20 +19,31 @@ class Cell:
 
 
 Column = tuple[str, Callable[[Row], Cell]]
+BESIDE_THE_TEST = {"val": "Validation", "train": "Training"}
+"""The measurements that stand beside a metric, by the start of their names."""
 
 
-def metric_columns(section: Section, metric: Metric, with_training: bool) -> list[Column]:
+def metric_columns(section: Section, metric: Metric) -> list[Column]:
     columns: list[Column] = [(f"{metric.head} {'↑' if metric.higher_is_better else '↓'}", partial(_own_score, metric))]
     results = [result for row in section.rows if (result := row.result(metric))]
     if any(result.difference for result in results):
         columns.append((f"Δ {metric.title} [95%]", partial(_to_baseline, metric)))
     if any(result.in_sweep for result in results):
         columns.append((f"Δ {metric.title} in sweep [95%]", partial(_to_reference, metric)))
-    if with_training:
-        columns.append(
-            (f"Training {metric.title}", lambda row: score_cell(metric, row.measurements.get(f"train_{metric.name}")))
-        )
+    if metric == next((each for each in section.metrics if each.needs_object), None):
+        columns.append((f"{metric.title} on empty masks", partial(_on_empty, metric)))
+    for role, head in BESIDE_THE_TEST.items():
+        columns.append((f"{head} {metric.title}", partial(_beside, metric, f"{role}_{metric.name}")))
     return columns
+
+
+def _on_empty(metric: Metric, row: Row) -> Cell:
+    result = row.result(metric)
+    return score_cell(metric, Result(result.on_empty)) if result and result.on_empty is not None else Cell()
+
+
+def _beside(metric: Metric, name: str, row: Row) -> Cell:
+    return score_cell(metric, row.measurements.get(name))
 
 
 def _number(metric: Metric, value: float, sign: str = "") -> str:

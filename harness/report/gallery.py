@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image
 
-from ..results.folder import UNPERTURBED
+from ..results.folder import UNPERTURBED, Preview
 from .table import Row, Section
 
 FULL_ERROR = 50
@@ -62,16 +62,17 @@ def scenes_of(section: Section) -> list[Scene]:
                 scenes[key] = Scene(preview.image, _picture(given), target, _KEYS[masks])
             shown = _outlined(given, (truth, TRUTH), (output, FOUND)) if masks else _picture(output)
             error = _mistakes(truth, output) if masks else _error(truth, output)
-            scenes[key].views.append(View(row, _score(section, row, preview.image), preview.worst, shown, error))
+            scenes[key].views.append(View(row, _score(section, row, preview), preview.worst, shown, error))
     return sorted(scenes.values(), key=lambda scene: (-len(scene.views), any(view.worst for view in scene.views)))
 
 
-def _score(section: Section, row: Row, image: str) -> str:
-    """The image's first metric, at the seed that the picture is of."""
+def _score(section: Section, row: Row, preview: Preview) -> str:
+    """The image's first metric, at the seed and fold that the picture is of."""
     assert row.entry
     for metric in section.metrics[:1]:
-        for by_fold in list(row.entry.scores.get((metric.name, UNPERTURBED), {}).values())[:1]:
-            values = by_fold[:, list(row.entry.images.values()).index(image)]
+        by_seed = row.entry.scores.get((metric.name, UNPERTURBED), {})
+        for by_fold in [values for seed, values in by_seed.items() if preview.seed in (seed, None)][:1]:
+            values = by_fold[preview.fold or 0 :, list(row.entry.images.values()).index(preview.image)]
             for value in values[np.isfinite(values)][:1]:
                 return f"{metric.title} {value:.{3 if metric.digits is None else metric.digits}f} {metric.unit}".strip()
     return ""

@@ -7,7 +7,16 @@ from functools import partial
 
 from ..results.folder import UNPERTURBED
 from . import captions
-from .cells import COST_COLUMNS, Cell, Column, change_cell, measurement_cell, metric_columns, score_cell
+from .cells import (
+    BESIDE_THE_TEST,
+    COST_COLUMNS,
+    Cell,
+    Column,
+    change_cell,
+    measurement_cell,
+    metric_columns,
+    score_cell,
+)
 from .table import Group, Metric, Perturbation, Row, Section, plain
 
 MOST_LEFT_OUT_ROWS = 4
@@ -71,8 +80,8 @@ class Grid:
 
 def grids_of(section: Section) -> Iterator[Grid]:
     """Scores and cost; then measurements, and each metric under perturbations, where there are any."""
-    beside = {m.name: m for m in section.measurements if m.name in [f"train_{x.name}" for x in section.metrics]}
-    clusters = [metric_columns(section, metric, f"train_{metric.name}" in beside) for metric in section.metrics]
+    beside = {f"{role}_{metric.name}" for role in BESIDE_THE_TEST for metric in section.metrics}
+    clusters = [metric_columns(section, metric) for metric in section.metrics]
     yield _by_model(
         section, section.rows, [*clusters, COST_COLUMNS], captions.caption(section), captions.section_notes(section)
     )

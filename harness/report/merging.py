@@ -6,8 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ..hashing import canonical_json
 from .entries import Entry
+from .statistics import Floats
 
 
 def comparable(entries: Iterable[Entry]) -> list[list[Entry]]:
@@ -20,10 +23,11 @@ def comparable(entries: Iterable[Entry]) -> list[list[Entry]]:
 
 def merged(entries: Sequence[Entry]) -> list[Entry]:
     """One entry for each distinct run of a section, model by model. Seeds of the same run are pooled."""
-    runs: dict[tuple[str, str], Entry] = {}
+    alike: dict[tuple[str, str, str], list[Entry]] = defaultdict(list)
     for entry in _without_idle_keys(entries):
-        key = entry.model, entry.texts["identity"] or canonical_json(entry.point)
-        runs[key] = _pooled(runs[key], entry) if key in runs else entry
+        identity = entry.texts["identity"] or canonical_json(entry.point)
+        alike[entry.model, identity, entry.recipe.get("folds_digest", "")].append(entry)
+    runs = {key: _pooled(same) for key, same in alike.items()}
     scored = [(entry.model, entry.point) for entry in runs.values() if entry.scores]
     # A model that one folder left out needs no row of its own if another folder has it.
     kept = [e for e in runs.values() if e.scores or e.outcome[0] == "failed" or (e.model, e.point) not in scored]
@@ -51,23 +55,40 @@ def _changes(key: str, family: Sequence[Entry]) -> bool:
     )
 
 
-def _pooled(first: Entry, second: Entry) -> Entry:
-    """Where both have a seed, the first one's results stand."""
-    if second.scores and not first.scores:
-        first, second = second, first
-    done = {seed: outcome for seed, outcome in second.outcomes.items() if outcome[0] == "done"}
-    wanted = {seed: outcome for seed, outcome in second.outcomes.items() if outcome[0] != "left out"}
-    drawn = {(curve.seed, curve.fold) for curve in first.curves}
+def _pooled(entries: Sequence[Entry]) -> Entry:
+    """A seed counts once. Where folders differ on it, as other hardware or test noise makes them, their mean counts."""
+    entries = sorted(entries, key=lambda entry: not entry.scores)
+    if len(entries) == 1:
+        return entries[0]
+    wanted = [pair for entry in reversed(entries) for pair in entry.outcomes.items() if pair[1][0] != "left out"]
+    outcomes = dict(sorted(wanted, key=lambda pair: pair[1][0] == "done")) or entries[0].outcomes
+    scores, measurements = _versions([it.scores for it in entries]), _versions([it.measurements for it in entries])
+    repeated = {seed: len(found) for by_seed in scores.values() for seed, found in by_seed.items() if len(found) > 1}
     return replace(
-        first,
-        point=second.point | first.point,
-        duplicates=second.duplicates | first.duplicates,
-        outcomes=wanted | first.outcomes | done,
-        scores=_joined(first.scores, second.scores),
-        measurements=_joined(first.measurements, second.measurements),
-        curves=first.curves + [curve for curve in second.curves if (curve.seed, curve.fold) not in drawn],
+        entries[0],
+        point={key: value for entry in reversed(entries) for key, value in entry.point.items()},
+        duplicates={key: value for entry in reversed(entries) for key, value in entry.duplicates.items()},
+        outcomes=dict(sorted(outcomes.items())),
+        scores=_averaged(scores),
+        measurements=_averaged(measurements),
+        repeated=repeated,
+        trainings=list(dict.fromkeys(training for entry in entries for training in entry.trainings)),
+        curves=list({(it.seed, it.fold): it for entry in reversed(entries) for it in entry.curves}.values()),
     )
 
 
-def _joined(first: dict[Any, dict[int, Any]], second: dict[Any, dict[int, Any]]) -> dict[Any, dict[int, Any]]:
-    return {key: first.get(key, {}) | second.get(key, {}) | first.get(key, {}) for key in first | second}
+def _versions(tables: Sequence[dict[Any, dict[int, Floats]]]) -> dict[Any, dict[int, list[Floats]]]:
+    """The different values of each seed, in an order that does not depend on that of the folders."""
+    found: dict[Any, dict[int, dict[bytes, Floats]]] = defaultdict(lambda: defaultdict(dict))
+    for table in tables:
+        for key, by_seed in table.items():
+            for seed, values in by_seed.items():
+                found[key][seed][np.nan_to_num(values).tobytes()] = values
+    return {
+        key: {seed: [versions[name] for name in sorted(versions)] for seed, versions in by_seed.items()}
+        for key, by_seed in found.items()
+    }
+
+
+def _averaged(versions: dict[Any, dict[int, list[Floats]]]) -> dict[Any, dict[int, Floats]]:
+    return {key: {seed: np.mean(found, 0) for seed, found in by_seed.items()} for key, by_seed in versions.items()}

@@ -1,16 +1,15 @@
 """Names the rows of a section and sorts them into groups."""
 
-import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..hashing import canonical_json
 from .entries import Entry, Source
 from .table import Group, Row, plain
 
-_FOLLOW_FROM = {"fraction": ("data_digest",), "epochs": ("steps",), "steps": ("epochs",)}
-"""What else changes in a recipe when a key is swept."""
+_KNOWN_BY_DIGEST = {"data": "other images", "val": "other validation images", "folds": "other folds"}
+"""The parts of a recipe that are compared by their content, with the words for a difference that their names hide."""
 
 
 def rows_of(entries: Sequence[Entry]) -> list[Row]:
@@ -20,13 +19,13 @@ def rows_of(entries: Sequence[Entry]) -> list[Row]:
     rows = []
     for entry, point in zip(entries, points, strict=True):
         # A model that the sweep passed by still says where it stands.
-        recipe = {"train": json.loads(entry.texts["recipe"] or "{}")}
+        recipe = {"train": entry.recipe}
         point |= {key: value for key in training if key not in point and (value := look_up(recipe, key)) is not None}
         row = Row(entry.model, _group(entry), entry, {_short(key, swept): point[key] for key in swept if key in point})
         row.notes += [entry.texts["note"]] if entry.texts["note"] else []
         rows.append(row)
     _tell_apart(rows, entries)
-    _set_apart_other_recipes(rows, [key.removeprefix("train.") for key in training])
+    _set_apart_other_recipes(rows)
     return rows
 
 
@@ -79,39 +78,57 @@ def _tell_apart(rows: Sequence[Row], entries: Sequence[Entry]) -> None:
                 row.model = f"{entry.model} [{mark}]"
 
 
-def _set_apart_other_recipes(rows: Sequence[Row], swept: Sequence[str]) -> None:
-    """The common recipe is the one that most models share. Swept keys do not count."""
-    ignored = {name for key in swept for name in (key, *_FOLLOW_FROM.get(key, ()))}
-    recipes = {
-        row: _without(json.loads(row.entry.texts["recipe"] or "{}"), ignored)
-        for row in rows
-        if row.entry and row.group is Group.TRAINED
-    }
-    if not recipes:
+def recipes_by_model(rows: Sequence[Row]) -> dict[str, frozenset[str]]:
+    """The recipes that each model was trained under: several, if they are swept."""
+    models = dict.fromkeys(row.model for row in rows)
+    return {model: frozenset(_content(row) for row in rows if row.model == model) for model in models}
+
+
+def _set_apart_other_recipes(rows: Sequence[Row]) -> None:
+    """The common recipes are those that most models share."""
+    trained = [row for row in rows if row.group is Group.TRAINED]
+    if not trained:
         return
-    shares = Counter(recipe for _, recipe in {(row.model, canonical_json(r)) for row, r in recipes.items()})
+    recipes = recipes_by_model(trained)
+    shares = Counter(recipes.values())
 
-    def commonness(row: Row) -> tuple[int, bool]:
-        """A tie goes to the suite's own `[train]`."""
-        own = row.entry and row.entry.source.parsed("suite", {}).get("models", {}).get(row.entry.model, {}).get("train")
-        return shares[canonical_json(recipes[row])], not own and not recipes[row].get("initialisation")
+    def commonness(row: Row) -> tuple[Any, ...]:
+        """A tie goes to the suite's own `[train]`, and never to the order of the folders."""
+        assert row.entry
+        entry = row.entry
+        own = entry.source.parsed("suite", {}).get("models", {}).get(entry.model, {})
+        has_own = isinstance(own, dict) and "train" in own
+        swept_alone = any(key.startswith(f"models.{entry.model}.train") for key in entry.point)
+        plain_start, ours = not entry.recipe.get("initialisation"), recipes[row.model]
+        return shares[ours], plain_start and not has_own, not swept_alone, len(ours), sorted(ours)
 
-    common = recipes[max(recipes, key=commonness)]
-    for row, recipe in recipes.items():
-        if recipe != common:
-            row.group = Group.DIFFERENT
-            row.notes.insert(0, f"Trained with {_differences(recipe, common)}")
-
-
-def _without(recipe: dict[str, Any], ignored: set[str], prefix: str = "") -> dict[str, Any]:
-    return {
-        key: _without(value, ignored, f"{prefix}{key}.") if isinstance(value, dict) else value
-        for key, value in recipe.items()
-        if prefix + key not in ignored
-    }
+    leader = max(trained, key=commonness).model
+    common = [row.entry.recipe for row in trained if row.entry and row.model == leader]
+    for row in (row for row in trained if _content(row) not in recipes[leader]):
+        assert row.entry
+        row.group = Group.DIFFERENT
+        row.notes.insert(0, f"Trained with {_differences(row.entry.recipe, common)}")
 
 
-def _differences(recipe: dict[str, Any], common: dict[str, Any]) -> str:
-    keys = [key for key in recipe | common if recipe.get(key) != common.get(key)]
-    said = [f"{key} {plain(recipe.get(key))}, not {plain(common.get(key))}" for key in keys if key != "data_digest"]
-    return "; ".join(said + ["other images"] * ("data_digest" in keys and "data" not in keys))
+def _content(row: Row) -> str:
+    """Its recipe without the names of the datasets, which can differ for the same images."""
+    recipe = row.entry.recipe if row.entry else {}
+    return canonical_json({key: value for key, value in recipe.items() if key not in _KNOWN_BY_DIGEST})
+
+
+def _differences(recipe: dict[str, Any], common: Sequence[dict[str, Any]]) -> str:
+    def differs(key: str, others: Sequence[dict[str, Any]]) -> bool:
+        return all(recipe.get(key) != other.get(key) for other in others)
+
+    def compared(others: Sequence[dict[str, Any]]) -> Iterator[str]:
+        for key in (key for key in recipe | others[0] if not key.endswith("_digest")):
+            if key in _KNOWN_BY_DIGEST and not differs(f"{key}_digest", others):
+                continue
+            if differs(key, others):
+                usual = " or ".join(dict.fromkeys(plain(other.get(key)) for other in others))
+                yield f"{key} {plain(recipe.get(key))}, not {usual}"
+            elif key in _KNOWN_BY_DIGEST:
+                yield _KNOWN_BY_DIGEST[key]
+
+    # Each of its values may be one of the sweep's, and only their combination not.
+    return "; ".join(list(compared(common)) or compared(common[:1]))

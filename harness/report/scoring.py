@@ -1,10 +1,13 @@
 """Fills a section's rows with means, differences and marks."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from ..results.folder import UNPERTURBED
 from .entries import Entry
-from .statistics import Difference, Floats, Scores, best_of, difference, holm
+from .ranking import mark_best, rivals_in
+from .statistics import Difference, Floats, Groups, Scores, difference, holm
 from .table import Metric, Result, Row, Section
 
 
@@ -13,22 +16,28 @@ def summarise(row: Row, section: Section) -> None:
     entry = row.entry
     if not entry or not section.images:
         return
-    kept = np.array([content in section.images for content in entry.images])
-    chosen = {metric.name for metric in section.metrics}
-    row.results = {
-        key: _result(entry, key[0], {seed: by_seed[seed][:, kept] for seed in sorted(by_seed)})
-        for key, by_seed in entry.scores.items()
-        if key[0] in chosen
-    }
+    for metric in section.metrics:
+        counted = section.counted_in(metric)
+        groups, apart = section.image_groups(counted), section.images.keys() - set(counted)
+        for key, by_seed in ((key, by_seed) for key, by_seed in entry.scores.items() if key[0] == metric.name):
+            row.results[key] = _result(entry, metric.name, _on(counted, entry, by_seed), groups)
+            if apart:
+                row.results[key].on_empty = _result(entry, metric.name, _on(apart, entry, by_seed), None).mean
     for name, by_seed in entry.measurements.items():
         values = np.array(list(by_seed.values()))
         row.measurements[name] = Result(float(values.mean()), _spread(values.mean(axis=1), values[0]))
 
 
-def _result(entry: Entry, metric: str, by_seed: dict[int, Floats]) -> Result:
+def _on(contents: Collection[str], entry: Entry, by_seed: dict[int, Floats]) -> dict[int, Floats]:
+    wanted = set(contents)
+    kept = np.array([content in wanted for content in entry.images])
+    return {seed: by_seed[seed][:, kept] for seed in sorted(by_seed)}
+
+
+def _result(entry: Entry, metric: str, by_seed: dict[int, Floats], groups: Groups | None) -> Result:
     pooled = metric in [name.strip() for name in entry.texts["pooled"].split(",")]
     values = np.stack(list(by_seed.values()))
-    scores = Scores(_mean(values, 1, pooled), tuple(by_seed), entry.texts["origin"] == "trained", pooled)
+    scores = Scores(_mean(values, 1, pooled), tuple(by_seed), entry.texts["origin"] == "trained", pooled, groups)
     seed_means = _mean(scores.values, 1, pooled)
     fold_means = _mean(values[0][np.isfinite(values[0]).any(axis=1)], 1, pooled)
     return Result(float(seed_means.mean()), _spread(seed_means, fold_means), scores)
@@ -46,12 +55,13 @@ def _spread(by_seed: Floats, by_fold: Floats) -> float | None:
 
 def compare_rows(section: Section) -> None:
     """Each column of scores is one family for Holm's correction."""
+    rivals = [rivals_in(members, section) for group, members in section.groups() if group.ranked]
     for metric in section.metrics:
         for label in [UNPERTURBED, *(perturbation.label for perturbation in section.perturbations)]:
-            _compare_column(section, metric, label)
+            _compare_column(section, metric, label, rivals)
 
 
-def _compare_column(section: Section, metric: Metric, label: str) -> None:
+def _compare_column(section: Section, metric: Metric, label: str, rivals: list[list[Row]]) -> None:
     def scores(row: Row | None, perturbation: str = label) -> Scores | None:
         result = row.result(metric, perturbation) if row else None
         return result.scores if result else None
@@ -66,28 +76,8 @@ def _compare_column(section: Section, metric: Metric, label: str) -> None:
     to_baseline, to_reference = against({r: r.baseline for r in column}), against({r: r.reference for r in column})
     for row, result in results.items():
         result.difference, result.in_sweep = to_baseline.get(row), to_reference.get(row)
-    for group, members in section.groups():
-        rivals = [row for row in members if row in column and group.ranked]
-        for row, best in zip(rivals, best_of([column[row] for row in rivals], metric.higher_is_better), strict=True):
-            results[row].best = best
-        _agree_with_stars({row: results[row] for row in rivals}, metric)
+    for rows in rivals:
+        mark_best({row: results[row] for row in rows if row in column}, metric)
     for row in column:
         if label != UNPERTURBED and (unperturbed := scores(row, UNPERTURBED)):
             results[row].change = difference(column[row], unperturbed)
-
-
-def _agree_with_stars(rivals: dict[Row, Result], metric: Metric) -> None:
-    """Stars and bold are corrected over different families. Where both speak of one pair, the star decides."""
-    if not any(result.best for result in rivals.values()):
-        return
-    sign = 1 if metric.higher_is_better else -1
-    leader = max(rivals, key=lambda row: sign * rivals[row].mean)
-    tests = [
-        (*((other, row) if sign * found.value > 0 else (row, other)), found.significant)
-        for row, result in rivals.items()
-        for other, found in ((row.baseline, result.difference), (row.reference, result.in_sweep))
-        if found and other is not None and other in rivals
-    ]
-    for worse, better, significant in sorted(tests, key=lambda test: test[2]):
-        if worse is not leader and (significant or better is leader):
-            rivals[worse].best = not significant

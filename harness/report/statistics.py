@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 ALPHA = 0.05
 SMALLEST_P = 1e-12
 Floats = NDArray[np.float64]
+Groups = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Scores:
     trained: bool
     """Whether a seed is another training. If not, seeds differ only in test noise, which each image draws anew."""
     pooled: bool = False
+    groups: Groups | None = None
+    """The number of each image's group, from 0 up, if images share any."""
 
     def terms(self) -> Floats:
         """Values whose mean over images is each seed's score.
@@ -40,7 +43,7 @@ class Difference:
     value: float
     low: float
     high: float
-    """The 95% interval, for this comparison alone. NaN with a single image."""
+    """The 95% interval, for this comparison alone. NaN with a single image or group."""
     p: float
 
     @property
@@ -48,12 +51,44 @@ class Difference:
         return self.p < ALPHA
 
 
-def sources_of_chance(samples: Sequence[Floats]) -> list[tuple[Floats, int]]:
+def sources_of_chance(samples: Sequence[Floats]) -> list[tuple[Floats, float]]:
     """The (co)variance of each sample's mean along its last axis, and its degrees of freedom."""
     return [(np.cov(sample) / count, count - 1) for sample in samples if (count := sample.shape[-1]) > 1]
 
 
-def squared_margin(sources: Sequence[tuple[Floats, int]], alpha: float) -> Floats:
+def chance_of_images(by_image: Floats, groups: Groups | None) -> list[tuple[Floats, float]]:
+    """The same for a mean over images, of which those of one group are not independent.
+
+    The variance is the jackknife's over groups, and unequal groups leave fewer degrees of freedom (Kish's effective
+    number). With equal groups, this is the t-test on their means.
+    """
+    if groups is None:
+        return sources_of_chance([by_image])
+    sizes = np.bincount(groups)
+    if len(sizes) < 2:
+        return []
+    sums = np.apply_along_axis(lambda values: np.bincount(groups, values), -1, by_image)
+    without_each = (sums.sum(-1, keepdims=True) - sums) / (len(groups) - sizes)
+    moves = without_each - by_image.mean(-1, keepdims=True)
+    effective = sizes.sum() ** 2 / (sizes**2).sum()
+    return [(np.inner(moves, moves) * (len(sizes) - 1) / len(sizes), max(1.0, effective - 1))]
+
+
+def groups_of(*namings: Sequence[str]) -> Groups | None:
+    """Numbers the groups. Images belong together if any of the namings gives them the same name."""
+    if not any(any(names) for names in namings):
+        return None
+    from scipy.cluster.hierarchy import DisjointSet
+
+    linked = DisjointSet(range(len(namings[0])))
+    for names in namings:
+        first: dict[str, int] = {}
+        for image, name in enumerate(names):
+            linked.merge(image, first.setdefault(name, image) if name else image)
+    return np.unique([linked[image] for image in range(len(namings[0]))], return_inverse=True)[1]
+
+
+def squared_margin(sources: Sequence[tuple[Floats, float]], alpha: float) -> Floats:
     """Each source takes its own t quantile (Banerjee's interval).
 
     One pooled quantile (Satterthwaite's) finds too many differences with as few as three seeds.
@@ -70,13 +105,13 @@ def difference(scores: Scores, reference: Scores) -> Difference:
     ours, theirs = scores.terms(), reference.terms()
     by_image = ours.mean(axis=0) - theirs.mean(axis=0)
     value = float(by_image.mean())
-    if len(by_image) < 2:
+    if not (over_images := chance_of_images(by_image, scores.groups)):
         return Difference(value, math.nan, math.nan, math.nan)
     if scores.seeds == reference.seeds:
         by_seed = [(ours - theirs).mean(axis=1)] if scores.trained or reference.trained else []
     else:
         by_seed = [terms.mean(axis=1) for terms, side in ((ours, scores), (theirs, reference)) if side.trained]
-    sources = sources_of_chance([by_image, *by_seed])
+    sources = over_images + sources_of_chance(by_seed)
 
     def half_width(alpha: float) -> float:
         return math.sqrt(squared_margin(sources, alpha))
@@ -100,7 +135,7 @@ def holm(differences: Sequence[Difference]) -> list[Difference]:
 
 def best_of(rivals: Sequence[Scores], higher_is_better: bool) -> list[bool]:
     """For each rival, whether it is the best or cannot be told from the best. Nothing is best without a test."""
-    if len(rivals) < 2 or rivals[0].values.shape[1] < 2:
+    if len(rivals) < 2 or not chance_of_images(rivals[0].values[0], rivals[0].groups):
         return [False] * len(rivals)
     means = np.array([rival.terms().mean() for rival in rivals])
     leader = int(means.argmax() if higher_is_better else means.argmin())

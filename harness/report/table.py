@@ -7,7 +7,7 @@ from typing import Any
 
 from ..results.folder import UNPERTURBED
 from .entries import Entry, Source
-from .statistics import Difference, Scores
+from .statistics import Difference, Groups, Scores, groups_of
 
 
 class Group(StrEnum):
@@ -34,6 +34,8 @@ class Metric:
     unit: str
     digits: int | None
     higher_is_better: bool
+    needs_object: bool = False
+    """Whether the images whose truth is empty are scored apart."""
 
     @property
     def head(self) -> str:
@@ -62,6 +64,8 @@ class Result:
     """To the row's reference."""
     change: Difference | None = None
     """From the row's own unperturbed score."""
+    on_empty: float | None = None
+    """The mean over the images that are scored apart."""
 
 
 @dataclass(eq=False)
@@ -120,6 +124,12 @@ class Section:
     """The labels of the scored images by their content, in the order of the scores."""
     duplicates: dict[str, str]
     """The labels of the images left out, and of what each repeats."""
+    exact: dict[str, str]
+    """The labels of the images left out because their score is infinite, and which model gets it."""
+    empty: set[str]
+    """The contents of those of `images` whose truth is empty."""
+    namings: list[dict[str, str]]
+    """The images' groups by their content, as each folder has them."""
     sources: list[Source]
     title: str = ""
     differs: list[str] = field(default_factory=list)
@@ -129,6 +139,20 @@ class Section:
     @property
     def measured(self) -> list[Row]:
         return [row for row in self.rows if row.entry and row.results]
+
+    def counted_in(self, metric: Metric) -> list[str]:
+        """The contents of the images in this metric's mean."""
+        with_object = [content for content in self.images if content not in self.empty]
+        return with_object if metric.needs_object and with_object else list(self.images)
+
+    def image_groups(self, contents: Collection[str]) -> Groups | None:
+        return groups_of(*([naming.get(content, "") for content in contents] for naming in self.namings))
+
+    @property
+    def independent_units(self) -> int:
+        """How many groups there are, or else images."""
+        groups = self.image_groups(self.images)
+        return len(self.images) if groups is None else int(groups.max()) + 1
 
     def groups(self) -> Iterator[tuple[Group, list[Row]]]:
         for group in Group:

@@ -2,26 +2,33 @@
 
 from typing import Any
 
-from ..data.survey import Image
 from ..plan.runs import Plan
 from .folder import UNPERTURBED
 
 
-def image_coordinates(plan: Plan) -> dict[str, list[str]]:
+def image_coordinates(plan: Plan, empty_apart: bool) -> dict[str, list[Any]]:
+    """`empty_apart` tells whether a metric cannot score the images whose truth is empty with the others."""
     division = plan.divisions[0]
-    crossed = [(division.train, "cv")] if division.train and division.folds[0].held_out else []
-    columns: dict[str, list[str]] = {name: [] for name in ("image", "dataset", "split", "digest", "duplicate_of")}
-    for images, split in [*crossed, *((each, "test") for each in division.sets["test"])]:
-        seen = plan.seen if split == "test" else plan.seen_outside_folds
-        first: dict[str, Image] = {}
-        for image in images.images:
-            earlier = first.setdefault(image.pixels, image)
-            duplicate_of = seen.get(image.pixels) or ("" if earlier is image else earlier.label)
-            for column, value in zip(
-                columns.values(), (image.label, images.name, split, image.digest, duplicate_of), strict=True
-            ):
-                column.append(value)
-    return columns
+    fold_of = {image.label: it.number for it in division.folds if it.held_out for image in it.held_out.images}
+    rows = []
+    for images in division.tested:
+        crossed, counted = images is division.train, set(images.without_empty.images)
+        rows += [
+            {
+                "image": image.label,
+                "dataset": images.name,
+                "split": "cv" if crossed else "test",
+                "digest": image.digest,
+                "duplicate_of": plan.repeats.get(image.label, ""),
+                "group": str("" if image.sample.group is None else image.sample.group)
+                .encode(errors="backslashreplace")
+                .decode(),
+                "empty": int(empty_apart and image not in counted),
+                "held_out_in": fold_of[image.label] if crossed else -1,
+            }
+            for image in images.images
+        ]
+    return {name: [row[name] for row in rows] for name in rows[0]}
 
 
 def perturbation_coordinates(plan: Plan) -> dict[tuple[str, str], dict[str, Any]]:

@@ -15,9 +15,10 @@ import xarray as xr
 
 from ..errors import InputError, suggestion
 from ..formats import require_readable
+from ..store.ownership import CUBE_FILE, INDEX_FILE
+from .completing import completed
 
-CUBE_FILE = "results.nc"
-INDEX_FILE = "index.json"
+FIRST_PREVIEWS = 3
 UNPERTURBED = "none"
 SHIPPED = "shipped:"
 
@@ -32,7 +33,7 @@ def _naming_damage(path: Path) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Preview:
-    """One test image as one model saw it, at the first seed and unperturbed."""
+    """One test image as one model saw it, unperturbed."""
 
     model: str
     point: dict[str, Any]
@@ -41,6 +42,9 @@ class Preview:
     worst: bool
     """Whether it is among this model's worst images."""
     file: Path
+    seed: int | None = None
+    fold: int | None = None
+    """Of the run that it is from. None stands for the first."""
 
     def arrays(self) -> dict[str, np.ndarray]:
         """`input`, `truth` and `output`, of one size: uint8 images (H, W, C), or int16 class maps (H, W)."""
@@ -92,7 +96,8 @@ def load_results(folder: str | Path) -> xr.Dataset:
     with _naming_damage(path):
         cube = xr.load_dataset(path, engine="h5netcdf")
     require_readable(cube.attrs.get("format_version"), path)
-    return cube
+    with _naming_damage(path):
+        return completed(cube)
 
 
 def read_folder(folder: Path) -> Results:

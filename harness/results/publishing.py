@@ -2,8 +2,11 @@
 
 import contextlib
 import io
+import itertools
 import json
+import logging
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -14,25 +17,40 @@ import pandas as pd
 import safetensors.torch
 import xarray as xr
 
-from ..atomic import write_bytes
+from ..errors import InputError
 from ..formats import FORMAT_VERSION
 from ..hashing import canonical_json, digest
 from ..models.weights import MODEL_FILE, WEIGHTS_FILE
 from ..plan.runs import Plan, Run
 from ..plan.state import RunState
+from ..store.ownership import CUBE_FILE, INDEX_FILE, OutputFolder
 from ..store.store import under
 from ..suite.suite import describe_point
-from .folder import CUBE_FILE, INDEX_FILE
+from .folder import load_results
+from .keeping import fit_together, joined
+from .previews import chosen_previews
 
 MOST_PREVIEWED_MODELS = 64
 
 
-def publish(plan: Plan, states: Sequence[RunState], cube: xr.Dataset, out: Path) -> None:
+def publish(plan: Plan, states: Sequence[RunState], cube: xr.Dataset, out: Path, keep_others: bool) -> xr.Dataset:
+    """Returns the cube as it reads back. With `keep_others`, the folder's rows of other models stay beside it."""
     folder = _Folder(plan, out)
+    whole = folder.keep_others(cube) if keep_others else cube
+    finished = defaultdict(list)
     for state in states:
         folder.add(state)
-    write_bytes(out / CUBE_FILE, bytes(cube.to_netcdf(engine="h5netcdf")))
+        if state.status == "done":
+            finished[state.run.label, *state.run.point.values()].append(state.run)
+    for runs in finished.values():
+        folder.add_previews(runs, whole)
+    folder.output.write(CUBE_FILE, _encoded(whole))
     folder.close()
+    return xr.load_dataset(io.BytesIO(_encoded(cube)), engine="h5netcdf")
+
+
+def _encoded(cube: xr.Dataset) -> bytes:
+    return bytes(cube.to_netcdf(engine="h5netcdf"))
 
 
 def safe_name(text: str) -> str:
@@ -49,9 +67,40 @@ def run_path(run: Run) -> str:
 
 class _Folder:
     def __init__(self, plan: Plan, out: Path) -> None:
-        self.plan, self.out = plan, out
+        self.plan, self.out, self.output = plan, out, OutputFolder(out)
         self.index: dict[str, Any] = {"format_version": FORMAT_VERSION, "curves": [], "previews": [], "files": []}
+        self.earlier: dict[str, Any] = {"curves": [], "previews": [], "files": []}
+        with contextlib.suppress(OSError, ValueError, TypeError):
+            self.earlier |= json.loads((out / INDEX_FILE).read_bytes())
         self.previewed: set[str] = set()
+
+    def keep_others(self, cube: xr.Dataset) -> xr.Dataset:
+        try:
+            earlier = load_results(self.out)
+        except InputError:
+            return cube
+        kept = [label for label in earlier["model"].values.tolist() if label not in self.plan.labels]
+        if not kept:
+            return cube
+        if not fit_together(cube, earlier):
+            self._copy_aside()
+            return cube
+        for kind in ("curves", "previews"):
+            self.index[kind] += [entry for entry in self.earlier[kind] if entry["model"] in kept]
+        folders = tuple(f"{kind}/{safe_name(label)}/" for kind in ("models", "logs") for label in kept)
+        self.index["files"] += [name for name in self.earlier["files"] if name.startswith(folders)]
+        self.index["files"] += [entry["file"] for entry in self.index["previews"]]
+        return joined(cube, earlier, kept, list(self.plan.suite.top.models))
+
+    def _copy_aside(self) -> None:
+        places = (self.out / f"earlier-{number}" for number in itertools.count(1))
+        aside = OutputFolder(next(place for place in places if not place.exists()))
+        for name in filter(self.output.is_ours, [*self.earlier["files"], INDEX_FILE]):
+            aside.write(name, (self.out / name).read_bytes())
+        aside.write(CUBE_FILE, (self.out / CUBE_FILE).read_bytes())
+        logging.getLogger("harness").warning(
+            f"{self.out} held results for other images, sweeps or budgets. They are now in {aside.root}."
+        )
 
     def add(self, state: RunState) -> None:
         run = state.run
@@ -59,9 +108,6 @@ class _Folder:
             self._write(f"logs/{run_path(run)}.log", state.failure["log"].encode(errors="backslashreplace"))
         if state.training:
             self._add_model(run)
-        first = run.seed == self.plan.suite.top.seeds[0] and not run.fold
-        if state.status == "done" and first and len(self.previewed) < MOST_PREVIEWED_MODELS:
-            self._add_previews(run)
 
     def _add_model(self, run: Run) -> None:
         training = run.training
@@ -78,45 +124,41 @@ class _Folder:
             "seed": run.seed,
             "trained_on": training.images.name,
             "seen": sorted({image.pixels for image in seen}),
+            "likenesses": {image.pixels: image.likeness for image in seen},
+            "made_on": record.content["history"].get("made_on", [{}]),
+            "signature": record.content.get("signature"),
         }
         folder = f"models/{run_path(run)}"
         self._write(f"{folder}/{WEIGHTS_FILE}", safetensors.torch.save(record.tensors, {"format": "pt"}))
         self._write(f"{folder}/{MODEL_FILE}", json.dumps(json.loads(canonical_json(about)), indent=1).encode())
         curve = pd.DataFrame(record.content["history"]["curve"]).to_csv(index=False).encode()
-        entry = {"model": run.label, "point": run.point, "seed": run.seed, "fold": run.fold}
-        self.index["curves"].append(entry | {"file": self._write(f"{folder}/curve.csv", curve)})
+        self.index["curves"].append(_entry_of(run) | {"file": self._write(f"{folder}/curve.csv", curve)})
 
-    def _add_previews(self, run: Run) -> None:
-        self.previewed.add(run.key)
-        for key in dict.fromkeys(filter(None, map(run.preview_key, run.trials))):
-            record = self.plan.store.read("previews", key)
-            for number, entry in enumerate(record.content["images"] if record else ()):
-                assert record is not None
-                arrays: Any = {name: tensor.numpy() for name, tensor in under(f"{number}.", record.tensors).items()}
-                np.savez(content := io.BytesIO(), **dict(sorted(arrays.items())))
-                name = self._write(f"previews/{record.checksum}-{number}.npz", content.getvalue())
-                self.index["previews"].append({"model": run.label, "point": run.point, **entry, "file": name})
+    def add_previews(self, runs: Sequence[Run], cube: xr.Dataset) -> None:
+        if len(self.previewed) >= MOST_PREVIEWED_MODELS:
+            return
+        self.previewed.add(runs[0].key)
+        for image, worst, run, record, number in chosen_previews(runs, cube, self.plan.store):
+            arrays: Any = {name: tensor.numpy() for name, tensor in under(f"{number}.", record.tensors).items()}
+            np.savez(content := io.BytesIO(), **dict(sorted(arrays.items())))
+            name = self._write(f"previews/{record.checksum}-{number}.npz", content.getvalue())
+            self.index["previews"].append(_entry_of(run) | {"image": image, "worst": worst, "file": name})
 
     def _write(self, name: str, content: bytes) -> str:
-        path = self.out / name
-        if not (path.is_file() and path.read_bytes() == content):
-            write_bytes(path, content)
+        self.output.write(name, content)
         self.index["files"].append(name)
         return name
 
     def close(self) -> None:
         """Writes the index, and removes what an earlier command wrote here for runs that the cube no longer has."""
-        earlier: Sequence[str] = ()
-        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-            earlier = json.loads((self.out / INDEX_FILE).read_bytes())["files"]
-        write_bytes(self.out / INDEX_FILE, json.dumps(self.index).encode())
+        self.output.write(INDEX_FILE, json.dumps(self.index).encode())
         in_use = {
             run.weights.file.parent for run in self.plan.runs if run.weights and isinstance(run.weights.file, Path)
         }
-        for name in set(earlier) - set(self.index["files"]):
-            path = (self.out / name).resolve()
-            if path.is_relative_to(self.out.resolve()) and path.parent not in in_use:
-                path.unlink(missing_ok=True)
-                with contextlib.suppress(OSError):
-                    path.parent.rmdir()
-                    path.parent.parent.rmdir()
+        for name in set(self.earlier["files"]) - set(self.index["files"]):
+            if (self.out / name).resolve().parent not in in_use:
+                self.output.remove(name)
+
+
+def _entry_of(run: Run) -> dict[str, Any]:
+    return {"model": run.label, "point": run.point, "seed": run.seed, "fold": run.fold}

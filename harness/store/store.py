@@ -21,8 +21,8 @@ from ..hashing import canonical_json
 
 log = logging.getLogger("harness")
 
-WITH_TENSORS = ("trainings", "checkpoints", "previews")
-KINDS = (*WITH_TENSORS, "evaluations", "unfinished", "failures", "costs", "probes", "surveys", "history", "submissions")
+WITH_TENSORS = ("trainings", "checkpoints", "previews", "scorings")
+KINDS = (*WITH_TENSORS, "evaluations", "failures", "costs", "probes", "surveys", "history", "submissions")
 _METADATA_KEY = "harness"
 
 
@@ -63,11 +63,13 @@ class Store:
         except (FileNotFoundError, NotADirectoryError):
             return None
         except Damaged:
-            aside = self.root / "damaged" / f"{kind}-{path.name}"
-            aside.parent.mkdir(exist_ok=True)
-            path.replace(aside)
-            log.warning(f"{path} is damaged. It was moved to {aside}, and its work will be redone.")
+            log.warning(f"{path} is damaged. It was moved to {self.set_aside(kind, key)}, and its work will be redone.")
             return None
+
+    def set_aside(self, kind: str, key: str) -> Path:
+        path = self.path(kind, key)
+        (self.root / "damaged").mkdir(exist_ok=True)
+        return path.replace(self.root / "damaged" / f"{kind}-{path.name}")
 
     def content(self, kind: str, key: str) -> Any:
         record = self.read(kind, key)

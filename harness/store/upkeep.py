@@ -52,10 +52,19 @@ def export_archive(store: Store, entries: Iterable[Entry], archive: Path) -> int
     whole = [entry for entry in sorted(entries) if store.read(*entry)]
     if not whole:
         raise InputError(f"{store.root}: there is no such work to export.")
+    if archive.exists() and not _is_export(archive):
+        raise InputError(f"{archive} would be overwritten, and is no archive of stored work. Choose another name.")
     with written_whole(archive) as partial, zipfile.ZipFile(partial, "w") as bundle:
         for path in (store.path(*entry) for entry in whole):
             bundle.write(path, path.relative_to(store.root))
     return len(whole)
+
+
+def _is_export(archive: Path) -> bool:
+    if not zipfile.is_zipfile(archive):
+        return False
+    with zipfile.ZipFile(archive) as bundle:
+        return all(map(_MEMBER.fullmatch, bundle.namelist()))
 
 
 def import_archive(store: Store, archive: Path) -> tuple[int, int]:

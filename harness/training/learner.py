@@ -9,9 +9,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..contracts.experiments import Batch
 from ..contracts.networks import Prediction, prediction_of
-from ..devices import seed_everything
+from ..devices import full_float32, seed_everything
 from ..hashing import seed_from
+from ..models.rebuilding import require_rebuildable, starting_seed
 from ..plan.runs import Training
 from ..registry.spec import Spec
 from ..store.store import under
@@ -24,10 +26,11 @@ class Learner:
         self.task = training.task.build(cache=cache)
         samples = [image.sample for image in training.images.images]
         self.batches = self.task.batches(samples, training.train.crop, device)
-        seed_everything(seed_from("weights", training.seed), device)
+        seed_everything(starting_seed(training.seed), device)
         self.model: nn.Module = training.model.build(**self.task.model_arguments).to(device)
+        self.example = self._batch([0], torch.Generator()).input
         with torch.no_grad():
-            example = prediction_of(self.model.eval(), self.batches([0], torch.Generator())[0])
+            example = prediction_of(self.model.eval(), self.example.clone())
         task_terms = self._terms(training.task_losses, example=example)
 
         def task_loss(prediction: Prediction, target: Tensor) -> Any:
@@ -48,16 +51,25 @@ class Learner:
             for name, (w, loss) in built.items()
         }
 
+    def _batch(self, positions: Sequence[int], generator: torch.Generator) -> Batch:
+        drawn = self.batches(positions, generator)
+        return drawn if isinstance(drawn, Batch) else Batch(*drawn)
+
+    def require_rebuildable(self) -> None:
+        training = self.training
+        require_rebuildable(self.model, training.model, self.task.model_arguments, training.seed, self.example)
+
+    @full_float32()
     def step(self, index: int) -> Tensor:
         """Returns the loss, still on the device, so that a step never waits for it."""
         train, seed = self.training.train, self.training.seed
         seed_everything(seed_from("step", seed, index), self.device)
         generator = torch.Generator().manual_seed(seed_from("batch", seed, index))
-        inputs, targets = self.batches(self._positions(index), generator)
+        batch = self._batch(self._positions(index), generator)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=train.precision == "bfloat16"):
-            prediction = prediction_of(self.model, inputs)
+            prediction = prediction_of(self.model, batch.input, **batch.context)
             prediction = prediction._replace(output=prediction.output.float())
-            values = {name: weight * loss(prediction, targets) for name, (weight, loss) in self.terms.items()}
+            values = {name: weight * loss(prediction, batch.target) for name, (weight, loss) in self.terms.items()}
         self.inert -= {name for name, value in values.items() if value.requires_grad}
         total = torch.stack([value.float() for value in values.values()]).sum()
         if not total.requires_grad:

@@ -5,12 +5,16 @@ import os
 import statistics
 import time
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from ..control import Control, Stopped
+from ..devices import this_machine
 from ..evaluation.scoring import Scorer
+from ..models.rebuilding import trained_signature
+from ..plan.freshness import fresh, reads_of
 from ..plan.runs import Training
 from ..store.store import Store, under
 from .learner import Learner
@@ -29,6 +33,8 @@ class History:
     validations_since_best: int = 0
     inert_losses: list[str] = field(default_factory=list)
     seconds: float = 0.0
+    made_on: list[dict[str, Any]] = field(default_factory=list)
+    """Each machine that took steps. An empty entry stands for one that was not recorded."""
 
 
 def train(training: Training, store: Store, device: torch.device, control: Control, title: str) -> None:
@@ -42,8 +48,14 @@ def train(training: Training, store: Store, device: torch.device, control: Contr
     except FloatingPointError:
         store.remove("checkpoints", training.key)  # It may hold NaN already, which would doom every later try.
         raise
+    loop.learner.require_rebuildable()
     weights = loop.best or loop.learner.model.state_dict()
-    store.write("trainings", training.key, loop.summary() | {"description": training.description}, weights)
+    about: dict[str, Any] = {"description": training.description}
+    if training.model.is_foreign:
+        arguments = dict(loop.learner.task.model_arguments)
+        values = trained_signature(training.model, arguments, training.seed, lambda it: it.load_state_dict(weights))
+        about["signature"] = {"arguments": arguments, "values": values} if values else None
+    store.write("trainings", training.key, loop.summary() | about, weights)
     store.remove("checkpoints", training.key)
 
 
@@ -54,12 +66,15 @@ class _Loop:
         self.history = History()
         self.best: dict[str, Tensor] = {}
         self.losses: list[Tensor] = []
-        if checkpoint := store.read("checkpoints", training.key):
-            self.history, self.best = History(**checkpoint.content["history"]), under("best.", checkpoint.tensors)
+        if checkpoint := fresh(store, "checkpoints", training.key, training.specs):
+            self.history = History(**{"made_on": [{}]} | checkpoint.content["history"])
+            self.best = under("best.", checkpoint.tensors)
             self.losses = list(checkpoint.tensors["losses"].to(device))
             self.learner.restore(checkpoint.tensors)
             self.learner.inert = set(self.history.inert_losses)
             control.say(f"{title}: going on from step {self.history.step}")
+        if (machine := this_machine(device)) not in self.history.made_on:
+            self.history.made_on.append(machine)
         self.saved_at = self.counted_to = time.monotonic()
 
     def run(self) -> None:
@@ -75,6 +90,8 @@ class _Loop:
                 self.save_checkpoint()
             self.losses.append(self.learner.step(index))
             history.step = index + 1
+            if index == 0:
+                self.learner.require_rebuildable()  # Now too, so that no training is spent on a model that is not.
         self.review()
         if not all(tensor.isfinite().all() for tensor in self.learner.model.parameters()):
             raise FloatingPointError("the weights became NaN or infinite in the last step. Try a lower train.lr")
@@ -100,7 +117,7 @@ class _Loop:
         assert self.training.val is not None
         model, task, history = self.learner.model, self.learner.task, self.history
         metric = self.training.val_metric.build(**task.model_arguments)
-        scorer = Scorer(model.eval(), task, self.learner.device, self.training.seed, {"val": metric})
+        scorer = Scorer(model.eval(), task, self.learner.device, self.training.seed, {"val": metric}, by_content=True)
         scores = []
         for image in self.training.val.images:
             self.control.stop_if_due()
@@ -115,11 +132,12 @@ class _Loop:
                 self.best = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
         return score
 
-    def summary(self) -> dict[str, object]:
+    def summary(self) -> dict[str, Any]:
         now = time.monotonic()
         self.history.seconds, self.counted_to = self.history.seconds + now - self.counted_to, now
         self.history.inert_losses = sorted(self.learner.inert)
-        return {"title": self.title, "steps": self.training.steps, "history": asdict(self.history)}
+        about = {"title": self.title, "steps": self.training.steps, "history": asdict(self.history)}
+        return about | reads_of(self.training.specs)
 
     def save_checkpoint(self) -> None:
         tensors = self.learner.state() | {f"best.{name}": tensor for name, tensor in self.best.items()}

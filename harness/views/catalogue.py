@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic.errors import PydanticUserError
 
+from ..contracts.context import keywords_of
 from ..errors import InputError, suggestion
 from ..models.weights import find_weights
 from ..registry.discovery import Plugin
@@ -62,7 +63,10 @@ def _weights_summary(name: str, registry: Registry) -> str:
         return f"cannot be used. {error}"
     assert named.model and named.task
     task = as_label({key: value for key, value in trained_for.items() if key in named.task})
-    return f"{named.model['name']} for {task}, trained on {named.trained_on}"
+    varied = getattr(registry.resolve("task", named.task, name).build(cache=Path()), "varied_in_training", None)
+    is_told = "noise_level" in keywords_of(getattr(registry.find("model", named.model["name"]).target, "forward", id))
+    need = "; `predict` needs --sigma" if varied and is_told else ""
+    return f"{named.model['name']} for {task}, trained on {named.trained_on}{need}"
 
 
 def value_schema(option: Option) -> dict[str, Any]:

@@ -40,7 +40,7 @@ def _standing(state: RunState, store: Store, history: Mapping[str, Any]) -> tupl
     progress = _progress(checkpoint) if checkpoint else "trained" if state.training else ""
     if store.is_locked(run.job_key):
         return "running", progress
-    return "due", "; ".join(filter(None, [changes(run, history), progress]))
+    return "due", "; ".join(filter(None, [changes(state, history), progress]))
 
 
 def _progress(checkpoint: Mapping[str, Any]) -> str:

@@ -35,6 +35,12 @@ class BSD400(Published):
 
     name, source = "bsd400", f"{DNCNN}/TrainingCodes/DnCNN_TrainingCodes_v1.0/data/Train400"
 
+    @property
+    def marks(self) -> list[tuple[str, str]]:
+        """Published weights were trained on these images, which need not be at hand when the weights are tested."""
+        lines = (Path(__file__).parent / "hashes" / f"{self.name}.marks").read_text("ascii").splitlines()
+        return [(pixels, likeness) for pixels, likeness in map(str.split, lines)]
+
 
 class BSD68(Published):
     """68 grey test images from the Berkeley Segmentation Dataset."""

@@ -1,7 +1,8 @@
 """Scores of one predicted mask against the true one, both class indices (1, H, W).
 
 Each is a mean over the classes other than the background. A class whose score would be 0/0, such as one that neither
-mask holds, is left out. If no class remains, nothing could go wrong, and the score is perfect.
+mask holds, is left out. If no class remains, nothing could go wrong, and the score is perfect. That
+would reward a model for finding nothing, so tables show the images without an object apart.
 """
 
 import math
@@ -31,6 +32,7 @@ class Counts(NamedTuple):
 class MaskMetric:
     revision = 1
     higher_is_better = True
+    needs_object = True
 
     def __init__(self, out_channels: int = 2) -> None:
         self.classes = range(1, max(out_channels, 2))
@@ -102,6 +104,7 @@ class Specificity(Overlap):
     """The share of the rest that was left alone: TN / (TN + FP)."""
 
     title = "Specificity"
+    needs_object = False
 
     def ratio(self, counts: Counts) -> tuple[int, int]:
         return counts.tn, counts.tn + counts.fp

@@ -128,13 +128,11 @@ def test_sweeps_become_dimensions_and_untouched_runs_are_shared(run_tiny, stored
 def test_the_best_checkpoint_is_chosen_on_validation_data(run_tiny, write_photos):
     write_photos("val", 2)
     val = '{name="folder", path="val", label="val"}'
-    run_tiny(f"data.val={val}", "train={select='best', steps=40, lr=0.3, validations=40, patience=3}")
+    cube = run_tiny(f"data.val={val}", "train={select='best', steps=40, lr=0.3, validations=40, patience=3}")
     curve = pd.read_csv("out/models/net/seed-0/curve.csv")
     assert curve.val_psnr.idxmax() == len(curve) - 4 < 36
-    Path("again.toml").write_text(f'task="denoising"\ndata.test={val}\nmodels.net.weights="net.safetensors"')
-    shutil.copy("out/models/net/seed-0/weights.safetensors", "net.safetensors")
-    again = harness.run("again.toml", overrides=["models.net={name='dncnn', depth=3, width=4}"], quiet=True)
-    assert float(again.psnr.mean()) == pytest.approx(curve.val_psnr.max(), abs=1e-9)
+    # The cube's score is taken anew, from the stored weights.
+    assert cube.val_psnr.sel(model="net").item() == pytest.approx(curve.val_psnr.max(), abs=1e-9)
 
 
 @no_figures

@@ -18,14 +18,15 @@ def differences_figure(section: Section, number: int, styles: dict[Row, Style]) 
         if (found := row.result(metric)) and found.difference and found.scores
         if row.baseline and (theirs := row.baseline.result(metric)) and theirs.scores
     ]
-    if not compared or len(section.images) < 2:
+    count = len(section.counted_in(metric))
+    if not compared or count < 2:
         return
     labels = [wrapped(row.title, 42) for row, _, _ in compared]
     line_height = 0.18 + 0.12 * max(label.count("\n") + 1 for label in labels)
     figure, (panel,) = panels(1)
     figure.set_size_inches(8.3, 0.7 + line_height * len(compared))
-    jitter = np.random.default_rng(0).uniform(-0.28, 0.28, len(section.images))
-    crowded = len(section.images) > 200
+    jitter = np.random.default_rng(0).uniform(-0.28, 0.28, count)
+    crowded = count > 200
     for place, (row, mean, by_image) in enumerate(compared):
         dots = {"ms": 1.5 if crowded else 3, "alpha": 0.55, "mew": 0, "rasterized": crowded, "zorder": 1}
         panel.plot(by_image, place + jitter, "o", color=styles[row].colour, **dots)  # type: ignore[arg-type]

@@ -50,12 +50,14 @@ def _records(section: Section, row: Row) -> Iterator[tuple[dict[str, Any], ...]]
                 "status": status,
                 "seeds": len(row.seeds),
                 "images": len(section.images),
+                **({"empty_images": len(section.empty)} if section.empty else {}),
                 "baseline": row.baseline.title if row.baseline else "",
             },
             {"reference": row.reference.title} if row.reference else {},
             scores,
             {name + end: v for name, r in measured.items() if r for end, v in (("", r.mean), ("_sd", r.spread))},
             entry.cost | {name: entry.texts[name] for name in ("uncounted", "input_size")} if entry else {},
+            {f"training_{name}": value for name, value in captions.training_facts(row).items()},
             {key.replace(" ", "_"): value for key, value in section.setting.items()},
             {"notes": " ".join(notes)},
         )
@@ -68,6 +70,8 @@ def _numbers(name: str, result: Result | None, section: Section) -> dict[str, An
         f"{name}_sd": result.spread if result and result.spread is not None else nothing,
         f"{name}_best": bool(result and result.best),
     }
+    if result and result.on_empty is not None:
+        numbers[f"{name}_on_empty"] = result.on_empty
     differences = {"diff": result and result.difference}
     differences |= {"sweep_diff": result and result.in_sweep} if any(row.reference for row in section.rows) else {}
     differences |= {"change": result and result.change} if section.perturbations else {}

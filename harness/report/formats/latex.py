@@ -4,6 +4,7 @@ import textwrap
 import unicodedata
 from collections.abc import Iterator
 
+from ...store.ownership import LATEX_OPENING
 from ..cells import Cell
 from ..grids import Grid, Line, grids_of
 from ..numbers import printable
@@ -28,7 +29,7 @@ _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"r
 
 
 def to_latex(table: Table) -> str:
-    lines = [r"% Needs \usepackage{booktabs}. With \usepackage{graphicx}, wide tables shrink to the line."]
+    lines = [rf"{LATEX_OPENING} With \usepackage{{graphicx}}, wide tables shrink to the line."]
     for section in table.sections:
         for grid in grids_of(section):
             lines += _floats(grid)

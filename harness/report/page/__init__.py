@@ -12,6 +12,7 @@ from pathlib import Path
 import jinja2
 from PIL import Image
 
+from ..captions import training_facts
 from ..figures.style import styles_of
 from ..gallery import Scene
 from ..grids import grids_of
@@ -53,6 +54,7 @@ def to_html(table: Table, plates: Sequence[Plate], galleries: Sequence[Sequence[
         table=table,
         grids=[list(grids_of(section)) for section in table.sections],
         colours={row.title: style.colour for row, style in styles_of(table).items()},
+        trainings={row.title: it for part in table.sections for row in part.rows if (it := training_facts(row))},
         plates=shown,
         figures=figures,
         galleries=galleries,

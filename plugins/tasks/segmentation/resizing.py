@@ -1,16 +1,15 @@
 """Between a file's own size and the size that the network sees."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
 from torch import Tensor
 from torch.nn.functional import interpolate
 
 import harness
 
+from ..copies import copy_path, is_whole, save_copy
 from .masks import read_mask
 
 
@@ -46,13 +45,10 @@ class ResizedCopies:
     ignore: int | None
 
     def path(self, sample: harness.Sample) -> Path:
-        """A safetensors file with `image` and `mask`, made now if need be. Raises `InputError` for a bad sample."""
-        sources = "".join(_digest(file) for file in (sample.image, mask_file(sample)))
-        path = self.folder / f"{self.size}-{self.channels}-{self.classes}-{self.ignore}" / f"{sources}.safetensors"
-        if not path.exists():
-            tensors = self._resize(sample)
-            with harness.written_whole(path) as partial:
-                save_file(tensors, partial)
+        """A safetensors file with `image`, `mask` and the classes' `shares` at full size, made now if need be."""
+        folder = self.folder / f"{self.size}-{self.channels}-{self.classes}-{self.ignore}"
+        if not is_whole(path := copy_path(folder, (sample.image, mask_file(sample)))):
+            save_copy(path, self._resize(sample))
         return path
 
     def _resize(self, sample: harness.Sample) -> dict[str, Tensor]:
@@ -63,7 +59,9 @@ class ResizedCopies:
                 f"{sample.mask}: the mask is {mask.shape[2]}×{mask.shape[1]}, but {sample.image} is "
                 f"{image.shape[2]}×{image.shape[1]} when upright. They must have one size."
             )
+        counts = torch.bincount(mask.flatten(), minlength=self.classes)[: self.classes]
         return {
+            "shares": counts.double() / counts.sum(),
             "image": as_seen(image, self.channels, self.size),
             "mask": interpolate(mask[None], self.size, mode="nearest-exact")[0].contiguous(),
         }
@@ -76,11 +74,3 @@ def mask_file(sample: harness.Sample) -> Path:
             '{ name = "folder", path = "images", masks = "masks" }.'
         )
     return sample.mask
-
-
-def _digest(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:20]
-    except OSError as error:
-        raise harness.InputError(f"{path}: {error.strerror}.") from None

@@ -12,6 +12,7 @@ from torch import Tensor
 import harness
 
 from .batches import Augmentation, MaskBatches
+from .constant import best_constant_class
 from .masks import IGNORED, read_mask
 from .resizing import ResizedCopies, as_seen, classes_at, mask_file
 
@@ -43,7 +44,7 @@ class Segmentation:
             )
         self.classes, self.channels, self.size, self.ignore = classes, channels, size, ignore
         self.augment = augment
-        self.copies = ResizedCopies(cache / f"segmentation-{self.revision}", size, channels, classes, ignore)
+        self.copies = ResizedCopies(cache / f"segmentation-copies-{self.revision}", size, channels, classes, ignore)
 
     @property
     def model_arguments(self) -> Mapping[str, Any]:
@@ -59,8 +60,15 @@ class Segmentation:
     def recipe(self) -> Mapping[str, Any]:
         return {"epochs": 30, "batch": 16, "lr": 1e-3, "loss": {"dice": 1.0, "cross_entropy": 1.0}, "select": "best"}
 
-    def check(self, sample: harness.Sample) -> None:
-        self.copies.path(sample)
+    def check(self, sample: harness.Sample) -> harness.Truth:
+        shares = load_file(self.copies.path(sample))["shares"].tolist()
+        return harness.Truth(empty=not any(shares[1:]), shares=shares)
+
+    def controls(self, truths: Sequence[harness.Truth]) -> dict[str, dict[str, Any]]:
+        answer = best_constant_class(truths)
+        return {
+            "all object" if self.classes == 2 else f"all class {answer}": {"name": "constant_class", "answer": answer}
+        }
 
     def batches(self, samples: Sequence[harness.Sample], crop: int | None, device: torch.device) -> MaskBatches:
         files = [self.copies.path(sample) for sample in samples]

@@ -127,3 +127,13 @@ def test_sample_files_of_every_format(real_data):
         np.testing.assert_allclose(
             harness.read_image(path, 3).pixels.permute(1, 2, 0), expected, atol=1e-6, err_msg=path.name
         )
+
+
+def test_links_never_repeat_an_image_or_lead_back_up(write_photos):
+    for folder, count in (("data/photos", 3), ("data/photos/sub", 1), ("data/masks", 2), ("elsewhere", 2)):
+        write_photos(folder, count)
+    links = {"up": "..", "sub/top": "../../..", "self": ".", "a_sub": "sub", "far": "../../elsewhere", "too": "far"}
+    for name, target in links.items():
+        Path("data/photos", name).symlink_to(target)
+    found = [path.relative_to("data/photos").as_posix() for path in harness.list_images(Path("data/photos"))]
+    assert found == ["0.png", "1.png", "2.png", "far/0.png", "far/1.png", "sub/0.png"]

@@ -18,6 +18,8 @@ class Trouble(torch.nn.Module):
     def __init__(self, fault: str = "") -> None:
         super().__init__()
         self.fault, self.steps, self.halo = fault, 0, 2
+        if fault == "crash when built":
+            os.kill(os.getpid(), signal.SIGKILL)
         self.layers = torch.nn.Sequential(
             torch.nn.Conv2d(1, 4, 3, padding=1), torch.nn.BatchNorm2d(4),
             torch.nn.Dropout(), torch.nn.Conv2d(4, 1, 3, padding=1)
@@ -25,6 +27,8 @@ class Trouble(torch.nn.Module):
 
     def forward(self, x):
         self.steps += self.training
+        if self.fault == "crash in every pass":
+            os.kill(os.getpid(), signal.SIGKILL)
         if self.training:
             time.sleep(float(os.environ.get("STEP_SECONDS", 0)))
             with Path("steps.log").open("a") as log:

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 import harness
+from harness.evaluation.scoring import Scorer
+from harness.results.folder import read_folder
 
 VALIDATED = ("data.split.val=0.3", "train={steps=250, validations=4, select='best', lr=0.05}")
 
@@ -96,3 +98,22 @@ def test_two_commands_on_one_folder_do_no_work_twice(start):
     assert [process.wait() for process in processes] == [0, 0]
     assert steps_taken() == 3 * 6
     assert (harness.load_results("out").status == "done").all()
+
+
+def test_scoring_that_stops_and_goes_on_gives_the_gallery_of_an_unbroken_run(run, write_photos, monkeypatch):
+    def gallery(folder):
+        return [(it.image, it.worst, it.arrays()["output"].tobytes()) for it in read_folder(Path(folder)).previews]
+
+    write_photos("test", 9)
+    run(store="other", out="unbroken", only=["identity"])
+    score, scored = Scorer.score, []
+
+    def stop_after_three(scorer, image):
+        scored.append(image)
+        if len(scored) % 3 == 0:
+            signal.raise_signal(signal.SIGTERM)
+        return score(scorer, image)
+
+    monkeypatch.setattr(Scorer, "score", stop_after_three)
+    assert [run(only=["identity"]).status.item() for _ in range(3)] == ["pending", "pending", "done"]
+    assert (gallery("out"), len(scored)) == (gallery("unbroken"), 9)

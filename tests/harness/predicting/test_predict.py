@@ -97,3 +97,28 @@ def test_a_segmenter_writes_masks_at_the_size_of_the_input(command, write_photos
     assert command("predict", "out/models/m6/seed-0", "scans", "--out", "found").status == 0
     assert set(np.unique(read("found/0.png"))) == {0, 255}
     assert (read("found/0.png") // 255 == read("masks/0.png")).mean() > 0.8
+
+
+def test_a_file_that_the_harness_did_not_write_is_never_replaced(command, write_photos):
+    write_photos("album", 2)
+    PIL.Image.new("L", (8, 8)).save("album/0.jpg")
+    original = Path("album/0.png").read_bytes()
+    ended = command("predict", "identity", "album/0.jpg", "--out", "album")
+    assert (ended.status, Path("album/0.png").read_bytes()) == (2, original)
+    assert "0.png would be overwritten" in ended.err
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("x.png", np.uint8), ("x.tif", np.float32)])
+def test_its_own_results_are_replaced_unless_they_were_edited(command, name, dtype):
+    cv2.imwrite(name, np.ones((4, 4), dtype))
+    assert [command("predict", "identity", name, "--out", "out").status for _ in range(2)] == [0, 0]
+    assert np.asarray(PIL.Image.open(f"out/{name}")).tolist() == [[1] * 4] * 4
+    Path("out", name).write_bytes(Path("out", name).read_bytes().replace(b"\4", b"\5", 1))
+    assert command("predict", "identity", name, "--out", "out").status == 2
+
+
+def test_results_within_the_inputs_are_no_inputs(command, write_photos):
+    write_photos("album", 2)
+    for _ in range(2):
+        assert "Wrote 2 of 2" in command("predict", "identity", "album", "--out", "album/clean").out
+    assert len(harness.list_images(Path("album/clean"))) == 2

@@ -55,9 +55,12 @@ def test_a_loose_plugin_runs_and_only_its_runs_are_redone_after_an_edit(run_tiny
     Path("blur.py").write_text(BLUR)
     first, before = run_tiny(MINE, plugins=["blur.py"]), stored("trainings")
     assert (first.status == "done").all()
-    Path("blur.py").write_text(BLUR.replace("level + 3", "level + 5"))
+    Path("blur.py").write_text(BLUR + "# A remark.")
     harness.load_model("out/models/mine/seed-0", plugins=["blur.py"])
     assert "the code of the encoder 'blur' changed after training" in caplog.text
+    Path("blur.py").write_text(BLUR.replace("level + 3", "level + 5"))
+    with pytest.raises(harness.InputError, match="no longer gives the results"):
+        harness.load_model("out/models/mine/seed-0", plugins=["blur.py"])
     told = command("status", "suite.toml", "--set", MINE, "--plugin", "blur.py").out
     assert "the code of model.encoder changed" in told
     second, after = run_tiny(MINE, plugins=["blur.py"]), stored("trainings")

@@ -111,7 +111,7 @@ def test_scores_from_other_hardware_are_compared_and_its_latencies_are_not(folde
     assert rows.psnr_diff["y"] == pytest.approx(2, abs=0.2)
     assert rows.latency.notna().to_dict() == {"x": True, "y": False}
     assert rows.macs.notna().all()
-    assert "Run on a GPU, so its latency is left out." in text(*both)
+    assert "Timed on a GPU, so its latency is left out." in text(*both)
     assert by_model(*reversed(both)).latency.notna().to_dict() == {"x": False, "y": True}
 
 
@@ -144,7 +144,7 @@ def test_a_model_sweep_makes_rows_and_passes_other_models_by(folder, suite, refe
     rows = compare(results)
     assert rows.model.tolist() == ["m", "m", "m", "other"]
     assert set(rows.baseline) == {f"m (J={reference})"}
-    assert rows.psnr_best.tolist() == [False, False, True, False]
+    assert rows.psnr_best.tolist() == [False] * 4
     assert f"the difference to m (J={reference})" in text(results)
     assert compare(results, baseline="m (J=4)").psnr_diff.round().tolist()[:2] == [-2, -1]
 
@@ -153,7 +153,7 @@ def test_a_recipe_sweep_is_one_group_and_is_compared_point_by_point(folder):
     def model(gain):
         def at(point):
             fraction = point["train.fraction"]
-            return {"mean": 20 + gain * fraction, "recipe": {"fraction": fraction, "data_digest": str(fraction)}}
+            return {"mean": 20 + gain * fraction, "recipe": {"fraction": fraction}}
 
         return at
 
@@ -248,3 +248,30 @@ def test_a_report_needs_no_torch(folder):
     folder("a", {"x": 25})
     code = "import sys, pathlib, harness.report as r; a = pathlib.Path('a'); r.write_report([a], a); "
     subprocess.run([sys.executable, "-c", code + "assert 'torch' not in sys.modules"], check=True)
+
+
+def test_a_row_is_bold_only_if_every_better_row_is(folder):
+    steady, hardness = np.array([[0.0], [0.01], [-0.01]]), np.arange(8.0)
+    shapes = {"best": steady, "second": steady - 0.3, "erratic": np.array([[0.0], [-1.06], [-2.12]])}
+    rows = by_model(folder("a", {name: {"scores": 25 + hardness + shape} for name, shape in shapes.items()}))
+    assert rows.psnr_best.tolist() == [True, False, False]
+
+
+def test_in_a_sweep_only_the_best_point_on_validation_data_is_ranked(folder):
+    def model(tested, validated):
+        def at(point):
+            lr = point["train.lr"]
+            return {"mean": tested[lr], "recipe": {"lr": lr}, "measured": {"val_psnr": validated[lr]}}
+
+        return at
+
+    models = {"x": model({1: 28, 2: 26}, {1: 20, 2: 21}), "y": model({1: 25, 2: 27}, {1: 21, 2: 20})}
+    results = folder("a", models, sweep={"train.lr": [1, 2]})
+    assert compare(results).psnr_best.tolist() == [False, True, False, False]
+    assert "Validation PSNR" in text(results)
+
+
+def test_folders_that_differ_on_a_seed_count_alike_in_any_order(folder):
+    folders = [folder(str(mean), {"x": {"mean": mean, "identity": "same"}}, seeds=[0]) for mean in (20, 21, 25)]
+    assert compare(*folders).psnr.item() == compare(*reversed(folders)).psnr.item() == pytest.approx(22, abs=0.1)
+    assert "different results of seed 0" in compare(*folders).notes.item()

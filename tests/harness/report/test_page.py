@@ -20,7 +20,7 @@ def test_figures_are_written_and_stale_ones_removed(folder, noisy_pictures):
     write_report([results], Path("out"))
     kinds = ("cost", "differences", "perturbations", "training", "gallery", "sweep")
     names = {f"figures/{kind}-1.{suffix}" for kind in kinds for suffix in ("pdf", "png")}
-    tables = {"figures", "report.html", "table.md", "table.tex", "table.csv"}
+    tables = {".harness-files", "figures", "report.html", "table.md", "table.tex", "table.csv"}
     assert {file.relative_to("out").as_posix() for file in Path("out").rglob("*")} == names | tables
     assert sorted(path.name for path in Path().iterdir()) == ["a", "out"]
     Path("out/figures/mine.png").touch()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from harness.report.statistics import Difference, Scores, best_of, difference, holm
+from harness.report.statistics import Difference, Scores, best_of, difference, groups_of, holm
 
 TRIALS = 1000
 
@@ -33,6 +33,30 @@ def test_a_real_difference_is_found(seeds, shift):
     found = [difference(simulated(rng, seeds, shift=shift), simulated(rng, seeds)) for _ in range(200)]
     assert np.mean([each.significant for each in found]) > 0.9
     assert np.mean([each.low < shift < each.high for each in found]) > 0.93
+
+
+@pytest.mark.parametrize("sizes", [[25] * 4, [2, 30], [5] * 20, [70, 10, 10, 5, 5], [60, *[2] * 20], [*range(1, 12)]])
+@pytest.mark.parametrize(("seeds", "group_noise"), [(1, 1.0), (1, 0.1), (3, 1.0)])
+def test_at_most_one_in_twenty_equal_models_differ_on_grouped_images(sizes, seeds, group_noise):
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
+
+    def model():
+        alone = simulated(rng, seeds, seed_noise=0.05 * (seeds > 1), images=len(groups))
+        return Scores(alone.values + rng.normal(0, group_noise, len(sizes))[groups], alone.seeds, True, groups=groups)
+
+    assert np.mean([difference(model(), model()).significant for _ in range(3 * TRIALS)]) <= 0.06
+
+
+def test_with_equal_groups_it_is_the_t_test_on_their_means():
+    ours, theirs = np.random.default_rng(0).normal(28, 1, (2, 1, 20))
+    found = difference(*(Scores(values, (0,), True, groups=np.arange(20) // 5) for values in (ours, theirs)))
+    expected = stats.ttest_rel(ours.reshape(4, 5).mean(axis=1), theirs.reshape(4, 5).mean(axis=1))
+    assert (found.p, found.low, found.high) == pytest.approx((expected.pvalue, *expected.confidence_interval()))
+
+
+def test_images_belong_together_if_any_folder_says_so():
+    assert groups_of(["a", "a", "", "", ""], ["", "x", "x", "", "y"]).tolist() == [0, 0, 0, 1, 2]
+    assert groups_of(["", ""]) is None
 
 
 def test_one_of_the_equally_best_is_seldom_denied_its_bold():

@@ -185,13 +185,15 @@ def plan_or_error(make):
 @given(st.lists(st.tuples(st.sampled_from(PATHS), VALUES), min_size=1, max_size=2))
 def test_any_value_under_any_key_gives_a_plan_or_a_clear_error(tiny_suite, changes):
     from harness.plan.planning import make_plan
+    from harness.plan.probing import Prober
     from harness.store.store import Store
 
     overrides = [(path.split("."), value) for path, value in changes]
+    prober = Prober(REGISTRY, harness.DataFiles(), Store(), lambda rehearsal: None)
 
     def plan():
         suite = load_suite(tiny_suite.resolve(), tomllib.loads(tiny_suite.read_text()), REGISTRY, "full", overrides)
-        return [run.key for run in make_plan(suite, REGISTRY, harness.DataFiles(), Store(), "float32").runs]
+        return [run.key for run in make_plan(suite, prober, "float32").runs]
 
     plan_or_error(plan)
 

@@ -79,3 +79,19 @@ def test_the_published_dncnn_scores_what_is_reported(overrides, psnr, tolerance)
     cube = harness.run("bsd68_sigma25", budget="quick", only=["dncnn"], overrides=overrides, quiet=True)
     score = -10 * np.log10((10 ** (-cube.psnr / 10)).mean()) if cube.pooled.item() else cube.psnr.mean()
     assert float(score) == pytest.approx(psnr, abs=tolerance)
+
+
+@pytest.mark.parametrize(("dtype", "suffix"), [(np.uint8, ".jpg"), (np.uint16, ".png"), (np.float32, ".tif")])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_large_photo_is_decoded_once_and_gives_the_same_crops(monkeypatch, dtype, suffix, channels):
+    pixels = np.random.default_rng(0).random((1030, 1040, 3)) * (1 if dtype == np.float32 else np.iinfo(dtype).max)
+    photo = sample(pixels.astype(dtype), f"x{suffix}")
+
+    def crops(**cache):
+        task = harness.build("task", "denoising", channels=channels, **cache)
+        return task.batches([photo], 32, CPU)([0] * 8, torch.Generator().manual_seed(0)).target
+
+    expected = crops()
+    harness.build("task", "denoising", channels=channels, cache=Path("cache")).check(photo)
+    monkeypatch.setattr(harness, "read_image", None)
+    assert torch.equal(crops(cache=Path("cache")), expected)

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -143,3 +144,21 @@ def test_every_encoder_can_be_trained_to_segment(encoder):
     model = harness.build("model", "m6", **chosen.model_arguments, encoder=encoder, width=4)
     harness.build("loss", "dice")(harness.prediction_of(model, images), masks).backward()
     assert 0 < model.head.weight.grad.abs().sum() < torch.inf
+
+
+@pytest.mark.usefixtures("without_figures")
+@pytest.mark.parametrize("damage", [lambda old: old[:-9], lambda old: b"", lambda old: old[:-1] + b"\7"])
+def test_a_damaged_copy_is_named_set_aside_and_made_again(write_scans, caplog, damage):
+    Path("masks.toml").write_text(f"""
+        task = {{ name = "segmentation", size = 16 }}
+        data = {{ train = {write_scans("scans", [np.tri(16)] * 4)}, split.test = 0.3 }}
+        train = {{ steps = 2, batch = 4 }}
+        models.m6 = {{ width = 2, encoder = {{ J = 1, L = 2 }} }}
+    """)
+    expected = harness.run("masks.toml", quiet=True).dice
+    for kind in ("trainings", "evaluations"):
+        shutil.rmtree(f"results/store/{kind}")
+    for path in (copies := list(Path("results/store/cache").rglob("*.safetensors"))):
+        path.write_bytes(damage(path.read_bytes()))
+    assert harness.run("masks.toml", quiet=True).dice.equals(expected)
+    assert all(f"{path.name} is damaged" in caplog.text and path.with_suffix(".damaged").exists() for path in copies)
