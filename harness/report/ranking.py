@@ -43,6 +43,8 @@ def mark_best(rivals: dict[Row, Result], metric: Metric) -> None:
     for result, best in zip(rivals.values(), best_of(scores, metric.higher_is_better), strict=True):
         result.best = best
     _agree_with_stars(rivals, metric)
+    for row, result in rivals.items():  # The seeds that did not fail may be its luckier ones.
+        result.best = result.best and not (row.entry and row.entry.outcome[0] == "failed")
     # Wide intervals can leave a row undistinguished from the best although better rows are. That earns it nothing.
     sign = 1 if metric.higher_is_better else -1
     beaten = max((sign * result.mean for result in rivals.values() if not result.best), default=-np.inf)

@@ -18,6 +18,7 @@ def provenance(states: Sequence[RunState], plan: Plan) -> dict[str, str]:
     recipe = _recipe(run, plan)
     val = run.division.val if run.division and run.training else None
     validation = {"val": val.name, "val_digest": val.unordered_digest} if val else {}
+    losses = _loss_options(run)
     records = [record for state in states for record in (state.training, *state.results.values()) if record]
     # Of the model, task and losses alone. Those of a metric do not make it another model.
     own = (
@@ -34,7 +35,7 @@ def provenance(states: Sequence[RunState], plan: Plan) -> dict[str, str]:
         "origin": run.origin,
         "conditions": canonical_json({"task": run.task.name, **task.conditions}),
         "pooled": ",".join(task.pooled_metrics),
-        "recipe": canonical_json(recipe | validation) if recipe else "",
+        "recipe": canonical_json(recipe | validation | losses) if recipe else "",
         "options": canonical_json(run.model.table) if run.origin else "",
         "identity": _identity(
             run, recipe, run.training.description if run.training else None, *([reads] if reads else [])
@@ -70,6 +71,18 @@ def _recipe(run: Run, plan: Plan) -> dict[str, Any]:
         recipe["task"] = options
     initialisation = sorted(set(run.model.marked(INITIALISATION)))
     return recipe | ({"initialisation": ", ".join(initialisation)} if initialisation else {})
+
+
+def _loss_options(run: Run) -> dict[str, Any]:
+    """What the losses' names and weights do not say: options away from their defaults, and a user's code."""
+    options = {
+        spec.name: {
+            name: spec.table[name] for name, it in spec.plugin.options.items() if spec.options[name] != it.valid_default
+        }
+        | ({"code": str(spec.plugin.code)[:6]} if spec.is_foreign else {})
+        for _, spec in (run.training.losses if run.training else ())
+    }
+    return {"loss_options": {name: it for name, it in options.items() if it}} if any(options.values()) else {}
 
 
 def _weights_notes(run: Run, plan: Plan) -> Iterator[str]:

@@ -275,3 +275,8 @@ def test_folders_that_differ_on_a_seed_count_alike_in_any_order(folder):
     folders = [folder(str(mean), {"x": {"mean": mean, "identity": "same"}}, seeds=[0]) for mean in (20, 21, 25)]
     assert compare(*folders).psnr.item() == compare(*reversed(folders)).psnr.item() == pytest.approx(22, abs=0.1)
     assert "different results of seed 0" in compare(*folders).notes.item()
+
+
+def test_a_row_is_not_bold_on_the_seeds_that_survived(folder):
+    lucky = {"mean": 27, "status": ["done", "failed", "done"], "reason": "NaN loss"}
+    assert not by_model(folder("a", {"lucky": lucky, "steady": 25})).psnr_best.any()

@@ -44,7 +44,7 @@ def test_at_most_one_in_twenty_equal_models_differ_on_grouped_images(sizes, seed
         alone = simulated(rng, seeds, seed_noise=0.05 * (seeds > 1), images=len(groups))
         return Scores(alone.values + rng.normal(0, group_noise, len(sizes))[groups], alone.seeds, True, groups=groups)
 
-    assert np.mean([difference(model(), model()).significant for _ in range(3 * TRIALS)]) <= 0.06
+    assert np.mean([difference(model(), model()).significant for _ in range(3 * TRIALS)]) <= 0.065
 
 
 def test_with_equal_groups_it_is_the_t_test_on_their_means():

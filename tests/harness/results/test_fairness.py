@@ -189,3 +189,8 @@ def test_validation_images_under_other_names_train_nothing(run_tiny, write_photo
     assert run_tiny(*renamed).psnr.equals(first.psnr)
     assert stored("trainings") == trainings
     assert run_tiny(*renamed, store="empty").val_psnr.equals(first.val_psnr)
+
+
+def test_a_loss_with_other_options_is_another_recipe(run_tiny):
+    run_tiny("train.loss=log_l2", f"models.b={{{NET}, train.loss={{log_l2={{floor=0.1}}}}}}")
+    assert rows("out").notes["b"] == "Trained with loss_options {log_l2={floor=0.1}}, not none."
