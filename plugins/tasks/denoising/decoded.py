@@ -2,7 +2,9 @@
 
 import shutil
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import safe_open
@@ -26,9 +28,13 @@ class DecodedImage:
             self.shape, self.levels = file.get_slice("pixels").get_shape(), int(file.get_tensor("levels"))
 
     def __getitem__(self, region: tuple[slice, slice, slice]) -> Tensor:
-        with safe_open(self.path, "pt") as file:
-            stored: Tensor = file.get_slice("pixels")[region]
+        stored: Tensor = _mapped(self.path).get_slice("pixels")[region]
         return stored.float() / self.levels
+
+
+@lru_cache(maxsize=256)
+def _mapped(path: Path) -> Any:
+    return safe_open(path, "pt")
 
 
 @dataclass(frozen=True)
