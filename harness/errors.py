@@ -9,7 +9,11 @@ from pathlib import Path
 
 
 class InputError(ValueError):
-    """Bad input. Each problem names the value, the rule and the way out. Commands exit with status 2."""
+    """Bad input. Each problem names the value, the rule and the way out. Commands exit with status 2.
+
+    Args:
+        problems: One line for each mistake.
+    """
 
     def __init__(self, *problems: str) -> None:
         super().__init__(*dict.fromkeys(problems))

@@ -10,25 +10,24 @@ import torch
 import xarray as xr
 from filelock import FileLock
 
-from .atomic import writable_folder
-from .control import Control, Stopped, standard_output
-from .cost import hardware
-from .devices import choose_device
 from .errors import InputError
+from .execution.control import Control, Stopped, standard_output
 from .execution.costs import Costs
 from .execution.local import plan_safely, run_here, run_in_workers
 from .execution.slurm import read_cluster, submit_or_collect
 from .execution.workers import Workers
-from .limits import MAX_JOBS
+from .models.devices import choose_device, hardware
 from .plan.history import remember
+from .plan.request import make_request
 from .plan.runs import Plan
 from .plan.state import state_of
 from .report import print_table, write_report
-from .request import make_request
-from .results.cube import build_cube
+from .results.collecting import collect
 from .results.publishing import publish, safe_name
+from .store.atomic import writable_folder
 from .store.ownership import CUBE_FILE, INDEX_FILE, REPORT_FILES, OutputFolder
-from .views.status import headline
+from .store.records import Status
+from .suite.limits import MAX_JOBS
 
 MOST_SECONDS_TO_WIND_UP = 30
 
@@ -52,8 +51,26 @@ def run(
 ) -> xr.Dataset:
     """Trains, scores and reports a suite, and returns its cube, whose `status` tells how each run ended.
 
-    The arguments are those of the command; `overrides` is `--set`. Bad input raises `InputError` before any work.
-    With `only`, the cube holds those models, and the output folder keeps its other rows too.
+    Bad input raises `InputError` before any work. A failed run raises nothing.
+
+    Args:
+        suite: A suite file, or the name of a shipped suite.
+        out: The output folder. Default: `results/SUITE-BUDGET`.
+        budget: Default: `full` with a GPU, else `quick` if the suite has one.
+        data: The folder of datasets and weights. Default: `HARNESS_DATA`.
+        device: `cpu`, `cuda` or `cuda:N`. Default: a GPU if there is one.
+        store: Where finished work is kept. Default: `HARNESS_STORE`, else `results/store`.
+        only: The labels of the models to run. The cube holds those, and the output folder keeps its other rows.
+        overrides: Such as `"train.steps=100"`, as for `--set`.
+        plugins: Loose plugin files.
+        max_minutes: Stop cleanly within this time. The same call goes on.
+        jobs: Worker processes. With more than one, call this under `if __name__ == "__main__":`.
+        slurm: A cluster file, to submit the runs to Slurm or collect them.
+        quiet: Print nothing.
+        confirm: Asked before a download of a gigabyte or more. By default the answer is no.
+
+    Example:
+        `harness.run("quickstart", budget="smoke").psnr.mean(["seed", "image"])`
     """
     control = Control(standard_output(quiet), _deadline(max_minutes))
     if not 1 <= jobs <= MAX_JOBS or (slurm and jobs > 1):
@@ -68,9 +85,11 @@ def run(
         default = Path("results") / f"{plan.suite.name}-{safe_name(plan.suite.budget)}"
         folder = writable_folder(Path(out).expanduser() if out else default, "--out")
         OutputFolder(folder).require_free([CUBE_FILE, INDEX_FILE, *REPORT_FILES])
-        due = [run for runs in plan.jobs.values() for run in runs if state_of(run, plan.store).status != "done"]
+        due = [
+            run for runs in plan.jobs.values() for run in runs if state_of(run, plan.store).status is not Status.DONE
+        ]
         keys = list(dict.fromkeys(run.job_key for run in due))
-        control.say(headline(plan, chosen, len(due)))
+        control.say(plan.headline(chosen, len(due)))
         costs = Costs(plan, cluster.hardware if cluster else hardware(chosen))
         with control.catching(), contextlib.suppress(Stopped):
             if cluster:
@@ -96,9 +115,9 @@ def _report(plan: Plan, costs: Costs, folder: Path, control: Control, keep_other
     with FileLock(folder / ".lock"):
         states = [state_of(run, plan.store) for run in plan.runs]
         remember(plan, states)
-        cube = publish(plan, states, build_cube(plan, states, costs), folder, keep_others)
+        cube = publish(plan, states, collect(plan, states, costs), folder, keep_others)
         print_table(write_report([folder], folder), control.console)
-    if pending := sum(state.status == "pending" for state in states):
+    if pending := sum(state.status is Status.PENDING for state in states):
         control.say(f"{pending} runs are not finished. The same command goes on with them.")
     control.say(f"Results are in {folder}")
     return cube.sel(model=list(plan.suite.labels)) if keep_others else cube

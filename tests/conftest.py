@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import torch
 
-import harness.cli
+import harness.commands
 
 # After harness, which sets the limits that OpenCV reads when it loads.
 import cv2  # isort: skip
@@ -137,7 +137,7 @@ def command(monkeypatch, capsys):
         capsys.readouterr()
         monkeypatch.setattr(sys, "argv", ["harness", *map(str, arguments)])
         with pytest.raises(SystemExit) as ended:
-            harness.cli.main()
+            harness.commands.main()
         out, err = capsys.readouterr()
         return SimpleNamespace(status=ended.value.code, out=out, err=err)
 

@@ -45,8 +45,7 @@ class BM3D(nn.Module):
     @torch.no_grad()
     def forward(self, x: Tensor) -> Tensor:
         height, width = x.shape[-2:]
-        traced = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
-        self.filter.chunk_size = LARGE_CHUNK if x.is_cuda or traced else SMALL_CHUNK
+        self.filter.chunk_size = LARGE_CHUNK if x.is_cuda or harness.is_being_counted() else SMALL_CHUNK
         harness.keep_freed_memory()  # Each chunk then gets the memory of the last, which halves the time.
         with torch.autocast(x.device.type, enabled=False):
             x = padded(x.float(), smallest=PATCH)

@@ -9,15 +9,13 @@ from torch import Tensor, nn
 
 import harness
 
+from ..timm_networks import ANY_SIZE_SWITCHES, configuration, from_file
 from .inputs import Standardise, fitted
-from .pretrained import configuration, weights_file
 
 Architecture = Literal[
     "unet", "unetplusplus", "manet", "linknet", "fpn", "pspnet", "deeplabv3", "deeplabv3plus", "pan", "upernet",
     "segformer", "dpt",
 ]  # fmt: skip
-
-ANY_SIZE_SWITCHES = {"strict_img_size": False, "dynamic_img_size": True}
 
 
 class Smp(nn.Module):
@@ -55,7 +53,7 @@ class Smp(nn.Module):
         if self.only_size and self.residual:
             raise harness.InputError(f"encoder = {encoder!r} takes only one image size, so it cannot denoise.")
         if pretrained:
-            options["pretrained_cfg_overlay"] = {"file": str(weights_file(encoder, pretrained)), "custom_load": False}
+            options |= from_file(encoder, pretrained)
         try:
             if isinstance(pretrained, Path):
                 # As a feature extractor, some networks would skip the weights that do not fit, and say nothing.

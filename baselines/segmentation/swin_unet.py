@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 import harness
 
+from ..timm_networks import configuration, weights_file
 from .inputs import Standardise, fitted
-from .pretrained import configuration, weights_file
 
 SWIN_TINY = "swin_tiny_patch4_window7_224.ms_in1k"
 SWIN_TINY_WIDTH = 96

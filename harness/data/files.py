@@ -2,35 +2,21 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError, Unavailable
-from ..hashing import file_digest
+from ..registry.contracts.files import RemoteFile
 from ..store.ownership import claim
 
 LARGE_DOWNLOAD = 10**9
 
 
-@dataclass(frozen=True)
-class RemoteFile:
-    path: str
-    """Where it lies within a data folder, such as `bsd68/test001.png`."""
-    url: str
-    hash: str | None
-    """`sha256:…` or `md5:…`; None where the publisher gives none."""
-    size: int = 0
-    """About how many bytes. Only needed for large files."""
-
-    def matches(self, copy: Path) -> bool:
-        algorithm, _, expected = (self.hash or "").partition(":")
-        return self.hash is None or file_digest(copy, algorithm) == expected
-
-
 class DataFiles:
     """The data folder, which is only read, and the download cache.
 
-    `confirm` is asked before a download of a gigabyte or more; by default the answer is no.
+    Args:
+        folder: Default: `HARNESS_DATA`.
+        confirm: Asked before a download of a gigabyte or more. By default the answer is no.
     """
 
     def __init__(self, folder: str | Path | None = None, confirm: Callable[[str], bool] | None = None) -> None:

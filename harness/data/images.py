@@ -9,20 +9,23 @@ import torch
 from torch import Tensor
 
 from ..errors import InputError
-from ..limits import MAX_PIXELS
 from ..store.ownership import users_files
+from . import MAX_PIXELS
 
 IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".pbm", ".pnm"})
 
 
 @dataclass(frozen=True)
 class Picture:
+    """What `read_image` returns."""
+
     pixels: Tensor
     """float32 (C, H, W), grey or RGB, scaled by the range of the file's type."""
     levels: int | None
     """The largest value of the file's type (255, 65535), or None for float data."""
 
     def with_channels(self, channels: int) -> "Picture":
+        """Grey (1) by BT.601 luma, or colour (3) by repeating grey."""
         if len(self.pixels) == channels:
             return self
         if channels == 3:
@@ -51,7 +54,12 @@ def decode(path: Path, flags: int = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR) -
 
 
 def read_image(path: Path, channels: int | None = None) -> Picture:
-    """Reads a file without its alpha. `channels` turns colour grey by BT.601 luma (1), or repeats grey (3)."""
+    """Reads an image at full depth, upright and without its alpha. A bad file raises `InputError`.
+
+    Args:
+        path: The file.
+        channels: 1 turns colour grey by BT.601 luma, and 3 repeats grey. Default: as the file has it.
+    """
     stored = decode(path)[..., :3][..., ::-1].transpose(2, 0, 1)
     if stored.dtype.kind == "i":
         raise InputError(f"{path}: signed {stored.dtype} pixels have no agreed range. Save them unsigned or as floats.")
@@ -64,7 +72,11 @@ def read_image(path: Path, channels: int | None = None) -> Picture:
 
 
 def list_images(folder: Path) -> list[Path]:
-    """The image files in a folder and its subfolders, sorted, without hidden ones and those that the harness wrote."""
+    """The image files in a folder and its subfolders, sorted, without hidden ones and those that the harness wrote.
+
+    Args:
+        folder: It must hold an image, or `InputError` is raised.
+    """
     if not folder.is_dir():
         raise InputError(f"{folder}: there is no such folder.")
     images = users_files(folder, lambda path: path.suffix.lower() in IMAGE_SUFFIXES)

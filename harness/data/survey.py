@@ -4,24 +4,26 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from ..contracts.experiments import Sample, Task, Truth
 from ..errors import InputError
-from ..hashing import digest, file_digest
+from ..registry.contracts.experiments import Sample, Task, Truth
+from ..registry.contracts.offers import DatasetOffers
 from ..registry.reads import mark_as_keyed
 from ..registry.spec import Spec
+from ..store.hashing import digest, file_digest
+from ..store.records import Survey
 from ..store.store import Store
 from .files import DataFiles
 from .images import read_image
 from .likeness import likeness_of
 
-REVISION = 2
+REVISION = 3
 MOST_PROBLEMS_SHOWN = 10
 
 
@@ -76,22 +78,21 @@ def survey(dataset: Spec, limit: int | None, task: Spec, files: DataFiles, store
         raise
     except Exception as error:
         raise InputError(dataset.explain(error)) from None
-    name, samples = str(getattr(built, "name", dataset.name)), listed[:limit]
+    offers = DatasetOffers.of(built)
+    name, samples = str(offers.name or dataset.name), listed[:limit]
     if not samples:
         raise InputError(f"the dataset {name} has no images.")
     if repeated := [each for each, count in Counter(sample.name for sample in samples).items() if count > 1]:
         raise InputError(f"the dataset {name} has several images named {repeated[0]!r}.")
     key = digest([REVISION, task.fingerprint, [[_state(path) for path in _paths(sample)] for sample in samples]])
     mark_as_keyed(path for sample in samples for path in _paths(sample) if path)
-    findings = store.content("surveys", key)
-    if findings is None:
-        findings = _open_all(samples, task.build(cache=store.cache))
-        store.write("surveys", key, findings)
+    if not (found := store.read(Survey, key)):
+        store.write(key, found := Survey(images=_open_all(samples, task.build(cache=store.cache))))
     images = [
-        Image(_printable(f"{name}/{sample.name}"), sample, pixels, content, likeness, Truth(**truth))
-        for sample, ((pixels, content, likeness), truth) in zip(samples, findings, strict=True)
+        Image(_printable(f"{name}/{sample.name}"), sample, pixels, content, likeness, Truth(empty, shares))
+        for sample, (pixels, content, likeness, empty, shares) in zip(samples, found.images, strict=True)
     ]
-    notes = [getattr(built, "note", ""), f"the first {limit} of {len(listed)} images" * (len(samples) < len(listed))]
+    notes = [offers.note, f"the first {limit} of {len(listed)} images" if len(samples) < len(listed) else ""]
     return ImageSet(_printable(name), images, "; ".join(filter(None, notes)), whole=len(samples) == len(listed))
 
 
@@ -114,19 +115,20 @@ def _state(path: Path | None) -> tuple[str, int, int, int] | None:
     return str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _open_all(samples: Sequence[Sample], task: Task) -> list[tuple[Any, Any]]:
-    def attempt(sample: Sample) -> tuple[Any, Any] | InputError:
+def _open_all(samples: Sequence[Sample], task: Task) -> list[Any]:
+    def attempt(sample: Sample) -> tuple[Any, ...] | InputError:
         try:
-            truth = task.check(sample)
-            return _digests(sample), asdict(truth) if isinstance(truth, Truth) else {}
+            truth = noted if isinstance(noted := task.check(sample), Truth) else Truth()
+            return *_digests(sample), truth.empty, list(truth.shares)
         except InputError as error:
             return InputError(*error.problems)  # A fresh one, whose traceback holds no pixels.
 
     with ThreadPoolExecutor(min(torch.get_num_threads(), 8)) as pool:
         outcomes = list(pool.map(attempt, samples))
     if problems := list(dict.fromkeys(str(outcome) for outcome in outcomes if isinstance(outcome, InputError))):
-        more = len(problems) - MOST_PROBLEMS_SHOWN
-        raise InputError(*problems[:MOST_PROBLEMS_SHOWN], *[f"… and {more} more files."] * (more > 0))
+        if len(problems) > MOST_PROBLEMS_SHOWN:
+            problems[MOST_PROBLEMS_SHOWN:] = [f"… and {len(problems) - MOST_PROBLEMS_SHOWN} more files."]
+        raise InputError(*problems)
     return [outcome for outcome in outcomes if isinstance(outcome, tuple)]
 
 

@@ -10,14 +10,16 @@ from typing import Any
 import psutil
 import torch
 
-from ..contracts.experiments import Case, Measurement
-from ..cost.memory import peak_memory
-from ..evaluation.scoring import goes_in_tiles
+from ..models.cost.memory import peak_memory
+from ..models.predictors import goes_in_tiles
 from ..models.tiling import TILE, apply_whole, pixels_in_tiles
 from ..plan.runs import Plan, Run, Training, Trial
 from ..plan.state import RunState
+from ..registry.contracts.experiments import Case, Measurement
+from ..registry.contracts.offers import NetworkOffers
 from ..registry.options import INITIALISATION
-from ..training.learner import Learner
+from ..store.records import Checkpoint
+from .training.learner import Learner
 
 SMALL_BATCH, SMALL_CROP, SMALL_IMAGE = 2, 64, 128
 AFFORDABLE_SECONDS = 3.0
@@ -52,8 +54,8 @@ class Estimator:
             train = training.train
             shape = train.batch, train.crop, train.precision, train.loss, train.optimizer
             per_step, memory = self._once((training.model.table, run.task.table, shape), lambda: self._step(training))
-            checkpoint = self.plan.store.content("checkpoints", training.key)
-            steps = training.steps - (checkpoint["history"]["step"] if checkpoint else 0)
+            checkpoint = self.plan.store.read(Checkpoint, training.key)
+            steps = training.steps - (checkpoint.history.step if checkpoint else 0)
             reading = self._once((training.source.digest, run.task.table), lambda: self._first_reading(training))
             seconds += per_step * steps + reading * min(len(training.images.images), steps * train.batch)
             validations = min(train.validations, training.steps) * steps / training.steps
@@ -125,7 +127,7 @@ class Estimator:
         def per_pixel(side: int) -> float:
             part = torch.rand(like[:, :side, :side].shape)
             seconds = _seconds(lambda: apply_whole(model, part, self.device))
-            if tiled and hasattr(model, "statistics"):
+            if tiled and NetworkOffers.of(model).statistics:
                 seconds += _seconds(lambda: model.statistics(part[None].to(self.device), slice(None), slice(None)))
             return seconds / part[0].numel()
 

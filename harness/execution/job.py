@@ -8,17 +8,18 @@ from collections.abc import Sequence
 import torch
 from filelock import Timeout
 
-from ..control import Control, duration
 from ..errors import Unavailable, describe_exception
-from ..evaluation.trials import evaluate
 from ..models.rebuilding import restored
 from ..plan.carrying import vouch_for
 from ..plan.freshness import is_unvouched
 from ..plan.runs import Plan, Run, Training
 from ..plan.state import state_of
+from ..store.records import Checkpoint, Failure, Status, Trained
 from ..store.store import Store
-from ..training.learner import Learner
-from ..training.loop import train
+from .control import Control, duration
+from .evaluation.trials import evaluate
+from .training.learner import Learner
+from .training.loop import train
 
 
 def do_job(plan: Plan, key: str, device: torch.device, control: Control, wait: bool = True) -> bool:
@@ -39,18 +40,20 @@ def do_job(plan: Plan, key: str, device: torch.device, control: Control, wait: b
     return True
 
 
-def record_failure(store: Store, runs: Sequence[Run], reason: str, log: str = "", status: str = "failed") -> None:
+def record_failure(
+    store: Store, runs: Sequence[Run], reason: str, log: str = "", status: Status = Status.FAILED
+) -> None:
     for run in runs:
-        store.write("failures", run.key, {"title": run.title, "status": status, "reason": reason, "log": log or reason})
+        store.write(run.key, Failure(title=run.title, status=status, reason=reason, log=log or reason))
 
 
 def _train_and_evaluate(plan: Plan, runs: Sequence[Run], device: torch.device, control: Control) -> None:
     store = plan.store
     for run in runs:
         state, began = state_of(run, store), time.monotonic()
-        if state.status == "done":
+        if state.status is Status.DONE:
             continue
-        store.remove("failures", run.key)
+        store.remove(Failure, run.key)
         affected = runs
         try:
             if run.training and _has_unvouched_work(run.training, store):
@@ -68,7 +71,7 @@ def _train_and_evaluate(plan: Plan, runs: Sequence[Run], device: torch.device, c
         except (Exception, SystemExit) as error:
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise  # No other run could be stored either.
-            status = "not run" if isinstance(error, Unavailable) else "failed"
+            status = Status.NOT_RUN if isinstance(error, Unavailable) else Status.FAILED
             reason = describe_exception(error, plan.registry.files)
             record_failure(store, affected, reason, traceback.format_exc(), status)
             control.say(f"{run.title}: {status}: {reason}")
@@ -77,17 +80,15 @@ def _train_and_evaluate(plan: Plan, runs: Sequence[Run], device: torch.device, c
 
 
 def _has_unvouched_work(training: Training, store: Store) -> bool:
-    if not any(spec.is_foreign for spec in training.specs):
-        return False
-    contents = (store.content(kind, training.key) for kind in ("trainings", "checkpoints"))
-    return any(content and is_unvouched(content, training.specs) for content in contents)
+    records = (store.read(kind, training.key) for kind in (Trained, Checkpoint))
+    return any(spec.is_foreign for spec in training.specs) and any(is_unvouched(it, training.specs) for it in records)
 
 
 def _load(plan: Plan, run: Run, device: torch.device) -> tuple[torch.nn.Module, str]:
     """Always from the store, so that a fresh run and a resumed one score the very same thing."""
     arguments = plan.task_of(run).model_arguments
     if run.training:
-        trained = plan.store.read("trainings", run.training.key)
+        trained = plan.store.read(Trained, run.training.key)
         if trained is None:
             raise FileNotFoundError("the trained weights vanished from the store. Run the suite again")
         model = restored(run.model, arguments, run.seed, lambda blank: blank.load_state_dict(trained.tensors))

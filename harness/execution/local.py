@@ -6,15 +6,15 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import torch
 
-from ..control import Control, Stopped
 from ..errors import InputError
 from ..plan.probing import Crashed, Rehearsal
+from ..plan.request import Request
 from ..plan.runs import Plan
-from ..request import Request
+from ..store.records import Timed
+from .control import Control, Stopped
 from .costs import Costs
 from .job import do_job, record_failure
 from .workers import Worker, Workers
@@ -95,7 +95,7 @@ def _work(request: Request, key: str, worker: Worker) -> None:
         do_job(_plan_in_worker(request, [key]), key, worker.device, worker.control)
 
 
-def _measure(request: Request, key: str, worker: Worker) -> dict[str, Any]:
+def _measure(request: Request, key: str, worker: Worker) -> Timed:
     costs = Costs(_plan_in_worker(request, []), "")
     if key not in costs.models:
         raise InputError(CHANGED)

@@ -13,14 +13,15 @@ import torch
 from pydantic import Field
 from rich.console import Console
 
-from ..control import Control, Stopped
 from ..errors import InputError, Problems
-from ..hashing import digest
+from ..plan.request import Request
 from ..plan.runs import Plan
 from ..plan.state import state_of
-from ..request import Request
+from ..store.hashing import digest
+from ..store.records import ArrayTask, Failure, Status, Submission
 from ..suite.files import read_toml
 from ..suite.tables import read_table
+from .control import Control, Stopped
 from .costs import Costs
 from .job import record_failure
 from .local import run_here, same_plan
@@ -68,14 +69,14 @@ def read_cluster(path: Path) -> Cluster:
 def submit_or_collect(request: Request, plan: Plan, due: Sequence[str], cluster: Cluster, control: Control) -> None:
     key = digest(sorted(plan.jobs))
     with plan.store.lock(key):
-        submitted = plan.store.content("submissions", key)
+        submitted = plan.store.read(Submission, key)
         if submitted is None:
             _submit(request, plan, due, cluster, control, key)
         elif unfinished := _unfinished(submitted):
             control.say(f"{unfinished} array tasks are queued or running. Run this command again to collect them.")
         else:
-            _collect(plan, submitted["tasks"])
-            plan.store.remove("submissions", key)
+            _collect(plan, submitted.tasks)
+            plan.store.remove(Submission, key)
 
 
 def _submit(request: Request, plan: Plan, due: Sequence[str], cluster: Cluster, control: Control, key: str) -> None:
@@ -83,11 +84,12 @@ def _submit(request: Request, plan: Plan, due: Sequence[str], cluster: Cluster, 
 
     count = min(len(due), cluster.array_size - 1)
     shares = [due[first::count] for first in range(count)]
-    shares += [[]] * (Costs(plan, cluster.hardware).stored_timings() is None)
+    if not Costs(plan, cluster.hardware).stored_timings():
+        shares.append([])
     if not shares:
         return
     for run in (run for job in due for run in plan.jobs[job]):
-        plan.store.remove("failures", run.key)
+        plan.store.remove(Failure, run.key)
     parameters = {
         "timeout_min": cluster.minutes,
         "cpus_per_task": cluster.cpus,
@@ -107,16 +109,16 @@ def _submit(request: Request, plan: Plan, due: Sequence[str], cluster: Cluster, 
     except RuntimeError as error:
         raise InputError(f"--slurm: nothing was submitted. {error}") from None
     tasks = [
-        {"id": job.job_id, "keys": share, "result": str(job.paths.result_pickle), "log": str(job.paths.stderr)}
+        ArrayTask(job.job_id, list(share), str(job.paths.result_pickle), str(job.paths.stderr))
         for job, share in zip(jobs, shares, strict=True)
     ]
-    plan.store.write("submissions", key, {"executor": cluster.executor, "tasks": tasks})
-    control.say(f"Submitted {len(tasks)} array tasks, from {tasks[0]['id']}. Run this command again to collect them.")
+    plan.store.write(key, Submission(executor=cluster.executor, tasks=tasks))
+    control.say(f"Submitted {len(tasks)} array tasks, from {tasks[0].id}. Run this command again to collect them.")
 
 
-def _unfinished(submitted: dict[str, Any]) -> int:
-    open_ids = [task["id"] for task in submitted["tasks"] if not Path(task["result"]).exists()]
-    if not open_ids or submitted["executor"] == "local":
+def _unfinished(submitted: Submission) -> int:
+    open_ids = [task.id for task in submitted.tasks if not Path(task.result).exists()]
+    if not open_ids or submitted.executor == "local":
         return sum(psutil.pid_exists(int(job)) for job in open_ids)
     # submitit asks sacct, which clusters without an accounting database lack.
     queue = subprocess.run(["squeue", "--noheader", "--array", "--format=%i"], capture_output=True, text=True)
@@ -125,13 +127,15 @@ def _unfinished(submitted: dict[str, Any]) -> int:
     return len(set(open_ids) & set(queue.stdout.split()))
 
 
-def _collect(plan: Plan, tasks: Sequence[dict[str, Any]]) -> None:
+def _collect(plan: Plan, tasks: Sequence[ArrayTask]) -> None:
     for task in tasks:
-        log = Path(task["log"])
-        runs = [run for key in task["keys"] for run in plan.jobs[key] if state_of(run, plan.store).status == "pending"]
+        log = Path(task.log)
+        runs = [
+            run for key in task.keys for run in plan.jobs[key] if state_of(run, plan.store).status is Status.PENDING
+        ]
         if runs:
             text = log.read_text(errors="replace") if log.exists() else ""
-            record_failure(plan.store, runs, f"its Slurm job {task['id']} ended before it was done; see {log}", text)
+            record_failure(plan.store, runs, f"its Slurm job {task.id} ended before it was done; see {log}", text)
 
 
 @dataclass

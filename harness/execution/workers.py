@@ -14,8 +14,8 @@ from typing import Any, Self, TypeVar
 import torch
 from rich.console import Console
 
-from ..control import Control
 from ..plan.probing import Crashed
+from .control import Control
 
 T = TypeVar("T")
 

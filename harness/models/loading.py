@@ -6,20 +6,30 @@ from typing import Any
 
 import torch
 
-from ..contracts.context import context_of, is_built_for_one_level
-from ..contracts.experiments import Task
 from ..data.files import DataFiles
 from ..errors import InputError
+from ..registry.contracts.calling import context_of, is_built_for_one_level
+from ..registry.contracts.experiments import Task
+from ..registry.contracts.offers import TaskOffers
 from ..registry.options import INITIALISATION
+from ..registry.overlay import overridden, with_value
 from ..registry.registry import Registry
-from ..suite.overlay import overridden, with_value
 from .weights import find_weights
 
 
 def load_model(
     model: str | Path, *, data: str | Path | None = None, plugins: Sequence[str | Path] = ()
 ) -> torch.nn.Module:
-    """A trained model's folder, or registered weights, as a plain module on the CPU in evaluation mode."""
+    """A trained model as a plain module on the CPU, in evaluation mode. It takes images (N, C, H, W) in [0, 1].
+
+    Args:
+        model: A trained model's folder, or the name of registered weights.
+        data: The data folder, for weights that are not shipped. Default: `HARNESS_DATA`.
+        plugins: The loose plugin files that it was trained with.
+
+    Example:
+        `harness.load_model("frame_gain_25")(torch.rand(1, 1, 64, 64))`
+    """
     return load_with_task(str(model), Registry(plugins), DataFiles(data))[0]
 
 
@@ -53,7 +63,7 @@ def load_with_task(
         raise InputError(f"--set {unknown.pop()}: should be task.OPTION or model.OPTION.")
     task = registry.resolve("task", table["task"], "task").trial("task", cache=files.cache)
     try:
-        spec = registry.resolve("model", table["model"], "model")
+        spec = registry.for_task(task.model_arguments).resolve("model", table["model"], "model")
     except InputError as error:
         raise InputError(*error.problems, "If it was trained with --plugin, give that file here too.") from None
     with torch.random.fork_rng(devices=[]):
@@ -67,6 +77,6 @@ def load_with_task(
     is_told = bool(context_of(model, torch.empty(0))) or is_built_for_one_level(spec.plugin.target)
     if sigma is not None and not is_told:
         raise InputError(f"--sigma {sigma:g}: {name} is not told the noise level, so this would change nothing.")
-    if sigma is None and is_told and weights and task_name and getattr(task, "varied_in_training", None):
+    if sigma is None and is_told and weights and task_name and TaskOffers.of(task).varied_in_training:
         raise InputError(f"{name} must be told the noise level of the images. Add --sigma S, on the 0–255 scale.")
     return model.eval(), task

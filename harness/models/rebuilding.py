@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..contracts.networks import output_of
-from ..devices import full_float32
 from ..errors import InputError
-from ..hashing import seed_from
+from ..registry.contracts.networks import output_of
 from ..registry.options import INITIALISATION, TEST_TIME
 from ..registry.spec import Spec
+from ..store.hashing import seed_from
+from .devices import full_float32
 
 SIGNATURE_SIDE, SIGNATURE_VALUES = 64, 256
 TOLERANCE, TOLERANCE_ACROSS_MACHINES = 1e-4, 1e-2

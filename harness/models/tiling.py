@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from ..contracts.context import context_of, taken_by
-from ..contracts.networks import output_of
+from ..registry.contracts.calling import context_of, taken_by
+from ..registry.contracts.networks import output_of
+from ..registry.contracts.offers import NetworkOffers
 
 TILE = 700
 GUESSED_HALO, GUESSED_STRIDE, BLEND = 96, 32, 16
@@ -28,7 +29,7 @@ class Span(NamedTuple):
 
 
 def tiles_exactly(model: Any) -> bool:
-    return getattr(model, "halo", None) is not None
+    return NetworkOffers.of(model).halo is not None
 
 
 def apply_batch(model: Any, images: Tensor, device: torch.device, **shared: Tensor) -> Tensor:
@@ -47,9 +48,7 @@ def apply_whole(model: Any, image: Tensor, device: torch.device, **shared: Tenso
 
 
 def apply_tiled(model: Any, image: Tensor, device: torch.device, tile: int = TILE) -> Tensor:
-    exact = tiles_exactly(model)
-    halo, blend = (model.halo, 0) if exact else (GUESSED_HALO, BLEND)
-    stride = getattr(model, "stride", 1 if exact else GUESSED_STRIDE)
+    halo, stride, blend = _geometry(model)
     tiles = list(itertools.product(*(_spans(side, tile, halo, stride, blend) for side in image.shape[1:])))
     if len(tiles) == 1:
         return apply_whole(model, image, device)
@@ -64,16 +63,24 @@ def apply_tiled(model: Any, image: Tensor, device: torch.device, tile: int = TIL
     return output.div_(coverage)
 
 
+def _geometry(model: Any) -> tuple[int, int, int]:
+    """Its tiles' halo, stride and blend."""
+    offers = NetworkOffers.of(model)
+    if offers.halo is None:
+        return GUESSED_HALO, offers.stride or GUESSED_STRIDE, BLEND
+    return offers.halo, offers.stride or 1, 0
+
+
 def pixels_in_tiles(model: Any, image: Tensor) -> int:
-    """How many the tiles of a model that states its halo hold in all, with their context."""
-    spans = (_spans(side, TILE, model.halo, getattr(model, "stride", 1), 0) for side in image.shape[1:])
+    """How many its tiles hold in all, with their context."""
+    spans = (_spans(side, TILE, *_geometry(model)) for side in image.shape[1:])
     return math.prod(sum(span.read.stop - span.read.start for span in along) for along in spans)
 
 
 def _whole_image_statistics(
     model: Any, image: Tensor, device: torch.device, tile: int, halo: int, stride: int
 ) -> dict[str, Tensor]:
-    if not hasattr(model, "statistics"):
+    if not NetworkOffers.of(model).statistics:
         return {}
     parts = []
     for rows, columns in itertools.product(*(_spans(side, tile, halo, stride, 0) for side in image.shape[1:])):

@@ -12,12 +12,15 @@ from typing import Any
 import torch
 from safetensors.torch import load_file
 
-from ..data.files import DataFiles, RemoteFile
+from ..data.files import DataFiles
 from ..errors import InputError, describe_exception
-from ..formats import require_readable
+from ..registry.contracts.files import RemoteFile
+from ..registry.contracts.offers import TaskOffers
 from ..registry.options import located
 from ..registry.registry import Registry
 from ..registry.spec import Spec
+from ..store.formats import require_readable
+from ..store.records import Signature
 from .rebuilding import TOLERANCE_ACROSS_MACHINES, agree, restored, trained_signature
 
 WEIGHTS_FILE = "weights.safetensors"
@@ -35,8 +38,7 @@ class StoredWeights:
     """The likeness of each image that they were trained or chosen on, by the digest of its pixels, as far as known."""
     seed: int | None = None
     """Of the training, if it was ours."""
-    signature: Mapping[str, Any] | None = None
-    """The `values` of a user's model's output when it was trained, and the `arguments` that it was built with."""
+    signature: Signature | None = None
     convert: Callable[[dict[str, Any]], dict[str, torch.Tensor]] | None = None
     converter_code: str = ""
     """The digest of a user's code behind `convert`."""
@@ -47,15 +49,15 @@ class StoredWeights:
     def trained_for(self, registry: Registry, where: str) -> dict[str, Any]:
         """The task's name and those of its options that shaped the training."""
         task = registry.resolve("task", self.task, where)
-        unused = getattr(task.build(cache=Path()), "unused_in_training", ())
+        unused = TaskOffers.of(task.build(cache=Path())).unused_in_training
         return {key: value for key, value in task.table.items() if key not in unused and value is not None}
 
     def restore(self, spec: Spec, arguments: Mapping[str, Any], files: DataFiles) -> torch.nn.Module:
         """The model with these weights. It is refused unless it is the model that they were trained in."""
         load = partial(self.load_into, files=files)
         if self.signature and self.seed is not None:
-            now = trained_signature(spec, self.signature["arguments"], self.seed, load)
-            if not agree(self.signature["values"], now, TOLERANCE_ACROSS_MACHINES):
+            now = trained_signature(spec, self.signature.arguments, self.seed, load)
+            if not agree(self.signature.values, now, TOLERANCE_ACROSS_MACHINES):
                 raise InputError(
                     f"{self.name}: the model no longer gives the results that it gave when it was trained. Its code, "
                     "or a file that it reads, has changed since. Go back to that version, or train it again."
@@ -114,9 +116,10 @@ def _trained_model(folder: Path, registry: Registry) -> StoredWeights:
         about = json.loads(path.read_bytes())
         require_readable(about.get("format_version"), path)
         seen = dict.fromkeys(about["seen"], "") | about.get("likenesses", {})
-        details = about["model"], about["task"], about["trained_on"], seen, about["seed"], about.get("signature")
+        signature = Signature(**about["signature"]) if about.get("signature") else None
+        details = about["model"], about["task"], about["trained_on"], seen, about["seed"], signature
         code = {(kind, name): version for kind, name, version in about["code"]}
-    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, AttributeError):
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, AttributeError, TypeError):
         raise InputError(f"{path}: the file is damaged. Run its suite again to write it anew.") from None
     for (kind, name), version in code.items():
         offered = [plugin for plugin in registry.plugins(kind) if plugin.name == name]

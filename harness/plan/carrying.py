@@ -2,15 +2,17 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..hashing import content_digest, digest
 from ..registry.options import with_paths
 from ..registry.spec import Spec
+from ..store.hashing import content_digest, digest
 from ..store.ownership import users_files
-from ..store.store import Record, Store
+from ..store.records import Checkpoint, Evaluation, Previews, Record, Trained
+from ..store.store import Store
 from .freshness import files_read, is_unvouched, reads_of
 from .runs import EVALUATION_REVISION, Run, Training
 
@@ -50,14 +52,14 @@ def vouch_for(training: Training, store: Store, is_told: bool) -> None:
 
     They must have been built and run in this process.
     """
-    for kind in ("trainings", "checkpoints"):
+    for kind in (Trained, Checkpoint):
         record, path = store.read(kind, training.key), store.path(kind, training.key)
-        if record is None or not is_unvouched(record.content, training.specs):
+        if record is None or not is_unvouched(record, training.specs):
             continue
         if is_told or not _predate(files_read(training.specs), record, path):
             store.set_aside(kind, training.key)
         else:
-            store.write(kind, training.key, record.content | reads_of(training.specs), record.tensors)
+            store.write(training.key, replace(record, reads=reads_of(training.specs)))
 
 
 def _former_fingerprint(spec: Spec, relative: bool) -> dict[str, Any]:
@@ -85,17 +87,17 @@ def _newly_keyed_files(specs: Sequence[Spec]) -> Iterator[Path]:
                 yield path
 
 
-def _predate(files: Iterable[Path], record: Record, path: Path) -> bool:
+def _predate(files: Iterable[Path], record: Checkpoint, path: Path) -> bool:
     """Whether none of the files was touched since the training in the record began."""
-    began = path.stat().st_mtime - record.content["history"]["seconds"]
+    began = path.stat().st_mtime - record.history.seconds
     return all(file.exists() and max(file.stat().st_mtime, file.stat().st_ctime) <= began for file in files)
 
 
 def _carry_training(training: Training, former: str, store: Store) -> None:
-    for kind in ("trainings", "checkpoints"):
+    for kind in (Trained, Checkpoint):
         record = store.read(kind, former)
         # What a later version stored under this key is of another training.
-        if record is None or "made_on" in record.content["history"]:
+        if record is None or record.history.made_on:
             continue
         if _predate(_newly_keyed_files(training.specs), record, store.path(kind, former)):
             _move(store, kind, former, training.key)
@@ -106,12 +108,12 @@ def _carry_scores(run: Run, former_training: str, store: Store) -> None:
     former_run = digest([EVALUATION_REVISION, former_training, run.model.fingerprint, run.task.fingerprint, run.seed])
     for trial in run.trials:
         former = trial.key_for(former_run)
-        _move(store, "previews", former, run.trial_key(trial))
+        _move(store, Previews, former, run.trial_key(trial))
         for metric in trial.metrics.values():
-            _move(store, "evaluations", digest([former, metric.fingerprint]), run.evaluation_key(trial, metric))
+            _move(store, Evaluation, digest([former, metric.fingerprint]), run.evaluation_key(trial, metric))
 
 
-def _move(store: Store, kind: str, former: str, key: str) -> None:
+def _move(store: Store, kind: type[Record], former: str, key: str) -> None:
     if not store.path(kind, key).exists():
         with contextlib.suppress(FileNotFoundError):
             store.path(kind, former).rename(store.path(kind, key))

@@ -2,39 +2,38 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
-from ..hashing import content_digest
 from ..registry.reads import Reads
 from ..registry.spec import Spec
-from ..store.store import Record, Store
+from ..store.hashing import content_digest
+from ..store.records import Record
+from ..store.store import R, Store
 
 
-def reads_of(specs: Sequence[Spec]) -> dict[str, Any]:
-    """What to add to the content of a record of work with these plugins."""
+def reads_of(specs: Sequence[Spec]) -> dict[str, dict[str, str]]:
+    """For the record of work with these plugins."""
     keyed = [path for spec in specs for path in spec.paths]
-    found = {plugin: reads.named(without=keyed) for plugin, reads in _watched(specs)}
-    return {"reads": found} if found else {}
+    return {plugin: reads.named(without=keyed) for plugin, reads in _watched(specs)}
 
 
-def changed_reads(content: Any, specs: Sequence[Spec]) -> list[str]:
+def changed_reads(record: Record, specs: Sequence[Spec]) -> list[str]:
     return [
         name
         for plugin, reads in _watched(specs)
-        for name, digest in content.get("reads", {}).get(plugin, {}).items()
+        for name, digest in (record.reads or {}).get(plugin, {}).items()
         if content_digest(reads.folder / name) != digest
     ]
 
 
-def is_unvouched(content: Any, specs: Sequence[Spec]) -> bool:
+def is_unvouched(record: Record | None, specs: Sequence[Spec]) -> bool:
     """Version 0.3.0 did not list what a user's plugin read."""
-    return "reads" not in content and any(spec.is_foreign for spec in specs)
+    return record is not None and record.reads is None and any(spec.is_foreign for spec in specs)
 
 
-def fresh(store: Store, kind: str, key: str, specs: Sequence[Spec]) -> Record | None:
-    """The record, unless a file that its plugins read has changed since."""
+def fresh(store: Store, kind: type[R], key: str, specs: Sequence[Spec]) -> R | None:
+    """The record, unless a file that its plugins read may have changed since."""
     record = store.read(kind, key)
-    return None if record and (is_unvouched(record.content, specs) or changed_reads(record.content, specs)) else record
+    return None if record and (is_unvouched(record, specs) or changed_reads(record, specs)) else record
 
 
 def files_read(specs: Sequence[Spec]) -> list[Path]:

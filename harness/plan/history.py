@@ -4,20 +4,22 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..hashing import canonical_json, digest
+from ..store.formats import FORMAT_VERSION
+from ..store.hashing import canonical_json, digest
+from ..store.records import Ingredients, Status
 from .runs import EVALUATION_REVISION, Plan, Run
 from .state import RunState
 
 
 def remember(plan: Plan, states: Sequence[RunState]) -> None:
     earlier = recall(plan)
-    now = earlier | {state.run.title: _ingredients(state.run) for state in states if state.status == "done"}
+    now = earlier | {state.run.title: _ingredients(state.run) for state in states if state.status is Status.DONE}
     if now != earlier:
-        plan.store.write("history", _key(plan), now)
+        plan.store.write(_key(plan), Ingredients(runs=now))
 
 
 def recall(plan: Plan) -> dict[str, dict[str, Any]]:
-    return plan.store.content("history", _key(plan)) or {}
+    return record.runs if (record := plan.store.read(Ingredients, _key(plan))) else {}
 
 
 def changes(state: RunState, history: Mapping[str, Mapping[str, Any]]) -> str:
@@ -42,7 +44,7 @@ def _change(key: str, before: Mapping[str, Any], now: Mapping[str, Any]) -> str:
 
 
 def _key(plan: Plan) -> str:
-    return digest([str(plan.suite.path), plan.suite.budget])
+    return digest([str(plan.suite.path), plan.suite.budget, FORMAT_VERSION])
 
 
 def _ingredients(run: Run) -> dict[str, Any]:

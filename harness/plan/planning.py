@@ -4,24 +4,26 @@ import itertools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import torch
 
-from ..contracts.experiments import Measurement, Task
-from ..data.splits import Division, Fold, divide, subset
 from ..data.survey import ImageSet, survey
 from ..errors import InputError, Problems, Unavailable
-from ..hashing import digest, file_digest
+from ..models.devices import Precision
 from ..models.weights import StoredWeights
+from ..registry.contracts.experiments import Measurement, Task
+from ..registry.contracts.offers import PerturbationOffers, TaskOffers
 from ..registry.spec import Spec
+from ..store.hashing import digest, file_digest
+from ..store.records import Origin, Outcome, Status
 from ..suite.setting import read_losses
 from ..suite.suite import ModelChoice, Setting, Suite
-from ..suite.tables import Precision
 from .carrying import carry_over
 from .probing import Crashed, Prober
 from .repeats import pretraining_images, repeats_of
 from .runs import Plan, Run, Training, Trial, as_trained
+from .splits import Division, Fold, divide, subset
 
 T = TypeVar("T")
 
@@ -74,12 +76,13 @@ class _Planner:
 
     def runs(self, setting: Setting) -> list[Run]:
         problems, task = Problems(), setting.task.build(cache=self.store.cache)
+        self.registry = self.registry.for_task(task.model_arguments)
         blanks = {}
         for label in self.suite.labels:
             with problems.gathering():
                 blanks[label] = self._blank_run(label, setting, task)
         with problems.gathering():
-            division = self._division(setting, any(run.origin == "trained" for run in blanks.values()))
+            division = self._division(setting, any(run.origin is Origin.TRAINED for run in blanks.values()))
             trials = {fold: self._trials(setting, task, division, fold) for fold in division.folds}
         problems.raise_if_any()
         self.divisions.append(division)
@@ -89,16 +92,16 @@ class _Planner:
             with problems.gathering():
                 for seed, fold in itertools.product(self.suite.top.seeds, division.folds):
                     run = replace(blank, seed=seed, fold=fold.number, trials=trials[fold], division=division)
-                    trained = run.origin == "trained"
+                    trained = run.origin is Origin.TRAINED
                     runs.append(self._trained(run, setting.models[label], task, fold) if trained else run)
         problems.raise_if_any()
         return runs
 
     def _blank_run(self, label: str, setting: Setting, task: Task) -> Run:
         choice = setting.models.get(label)
-        run = Run(label, setting.point, 0, None, choice.spec if choice else setting.task, setting.task, "")
+        run = Run(label, setting.point, 0, None, choice.spec if choice else setting.task, setting.task, Origin.UNKNOWN)
         if choice is None:
-            return replace(run, excuse=("left out", f"not part of the {self.suite.budget} budget"))
+            return replace(run, excuse=Outcome(Status.LEFT_OUT, f"not part of the {self.suite.budget} budget"))
         weights, arguments = choice.weights, task.model_arguments
         try:
             content = self.once(["weights", str(weights.file)], lambda: self._content(weights)) if weights else ""
@@ -107,18 +110,21 @@ class _Planner:
                 lambda: self.probe(label, choice.spec, arguments, (weights, content) if weights else None),
             )
         except (Unavailable, Crashed) as error:
-            return replace(run, excuse=("failed" if isinstance(error, Crashed) else "not run", str(error)))
-        origin = "pretrained" if weights else "trained" if found.trainable else "fixed"
+            return replace(
+                run, excuse=Outcome(Status.FAILED if isinstance(error, Crashed) else Status.NOT_RUN, str(error))
+            )
+        origin = Origin.PRETRAINED if weights else Origin.TRAINED if found.trainable else Origin.FIXED
         return replace(run, origin=origin, weights=weights, weights_digest=content, told=found.told)
 
     def _content(self, weights: StoredWeights) -> str:
         return file_digest(weights.fetch(self.files)) + weights.converter_code
 
     def _controls(self, setting: Setting, task: Task, division: Division) -> Iterator[tuple[str, Run]]:
-        for images in division.tested if hasattr(task, "controls") else ():
-            for label, table in cast(Any, task).controls([image.truth for image in images.images]).items():
+        controls = TaskOffers.of(task).controls
+        for images in division.tested:
+            for label, table in controls([image.truth for image in images.images]).items() if controls else ():
                 spec = self.registry.resolve("model", table, f"the task's control {label!r}")
-                yield label, Run(label, setting.point, 0, None, spec, setting.task, "fixed")
+                yield label, Run(label, setting.point, 0, None, spec, setting.task, Origin.FIXED)
 
     def _division(self, setting: Setting, trains: bool) -> Division:
         data = setting.data
@@ -137,7 +143,7 @@ class _Planner:
                     with problems.gathering(f"data.{role}: "):
                         sets[role].append(survey(spec, getattr(data.limit, role), setting.task, self.files, self.store))
             problems.raise_if_any()
-            names = [each.name for each in sets["test"] + sets["train"] * bool(data.folds)]
+            names = [each.name for each in sets["test"] + (sets["train"] if data.folds else [])]
             if len(set(names)) < len(names):
                 raise InputError(f"data.test: two of the datasets {names} have one name. Label them apart.")
             return divide(sets, data)
@@ -183,7 +189,7 @@ class _Planner:
 
     def _perturbed_task(self, label: str, perturbation: Spec, task: Spec) -> Spec:
         where = f"perturbations: {label}"
-        options = getattr(perturbation.trial(where), "task_options", None)
+        options = PerturbationOffers.of(perturbation.trial(where)).task_options
         if not options:
             return task
         changed = self.registry.resolve("task", task.table | dict(options), f"{where}: task")
@@ -201,7 +207,7 @@ class _Planner:
             try:
                 self._require_fit_for_one_image(run, task, fold.train, train.crop)
             except Crashed as error:
-                return replace(run, excuse=("failed", str(error)))
+                return replace(run, excuse=Outcome(Status.FAILED, str(error)))
         images, metric = subset(fold.train, train.fraction, run.seed), self._first_metric(task)
         training_task, task_losses = self.once(["training", run.task.table], lambda: self._for_training(run, task))
         training = Training(
@@ -215,7 +221,7 @@ class _Planner:
         return replace(run, training=training, trials=trials)
 
     def _for_training(self, run: Run, task: Task) -> tuple[Spec, list[tuple[float, Spec]]]:
-        table = run.task_as_trained.table | dict(getattr(task, "training_options", {}))
+        table = run.task_as_trained.table | dict(TaskOffers.of(task).training_options)
         losses = read_losses(task.recipe["loss"], "train.loss", self.registry, Path())
         return self.registry.resolve("task", table, "task"), losses
 
@@ -233,7 +239,7 @@ class _Planner:
 
 
 def _varied_context(run: Run, task: Task) -> list[str]:
-    varied: Mapping[str, str] = getattr(task, "varied_in_training", {})
+    varied = TaskOffers.of(task).varied_in_training
     for name, option in varied.items():
         if run.is_told and name not in run.told:
             raise InputError(

@@ -2,19 +2,20 @@
 
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from ..contracts.context import context_of
 from ..data.files import DataFiles
 from ..errors import InputError
-from ..hashing import digest
 from ..models.weights import StoredWeights
+from ..registry.contracts.calling import context_of
 from ..registry.registry import Registry
 from ..registry.spec import Spec
+from ..store.hashing import digest
+from ..store.records import Probe
 from ..store.store import Store
 
 REVISION = 2
@@ -25,14 +26,6 @@ class Crashed(Exception):
 
     def __str__(self) -> str:
         return "its worker process died, by a crash in native code or because the system ran out of memory"
-
-
-@dataclass(frozen=True)
-class Findings:
-    trainable: bool
-    told: Sequence[str]
-    """The context that its `forward` takes."""
-    needs_two_images: bool
 
 
 @dataclass(frozen=True)
@@ -47,8 +40,8 @@ class Rehearsal:
 
     def __call__(self) -> None:
         with contextlib.suppress(Exception):  # The probe itself will meet it again, and word it.
-            model = Registry(self.plugins).resolve("model", self.model, "model").build(**self.arguments)
-            _findings(model, self.lone_image)
+            model = Registry(self.plugins).for_task(self.arguments).resolve("model", self.model, "model")
+            _findings(model.build(**self.arguments), self.lone_image)
 
 
 @dataclass(frozen=True)
@@ -66,11 +59,11 @@ class Prober:
         arguments: Mapping[str, Any],
         weights: tuple[StoredWeights, str] | None = None,
         lone_image: Sequence[int] | None = None,
-    ) -> Findings:
+    ) -> Probe:
         """`weights` come with the digest of their content. `lone_image` is the shape of a batch of one."""
         key = digest([REVISION, spec.fingerprint, dict(arguments), weights and weights[1], lone_image])
-        if stored := self.store.content("probes", key):
-            return Findings(**stored)
+        if stored := self.store.read(Probe, key):
+            return stored
         if spec.is_foreign:
             self.rehearse(Rehearsal(key, self.registry.files, spec.table, dict(arguments), lone_image))
         model = spec.trial(f"models.{label}", **arguments)
@@ -79,14 +72,14 @@ class Prober:
         if weights:
             weights[0].load_into(model, self.files)
         findings = _findings(model, lone_image)
-        self.store.write("probes", key, asdict(findings))
+        self.store.write(key, findings)
         return findings
 
 
-def _findings(model: torch.nn.Module, lone_image: Sequence[int] | None) -> Findings:
+def _findings(model: torch.nn.Module, lone_image: Sequence[int] | None) -> Probe:
     trainable = any(parameter.requires_grad for parameter in model.parameters())
     needs_two = lone_image is not None and _fails_on(model, 1, lone_image) and not _fails_on(model, 2, lone_image)
-    return Findings(trainable, list(context_of(model, torch.empty(0))), needs_two)
+    return Probe(trainable=trainable, told=list(context_of(model, torch.empty(0))), needs_two_images=needs_two)
 
 
 def _fails_on(model: torch.nn.Module, count: int, shape: Sequence[int]) -> bool:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from ..data.files import DataFiles
 from ..data.likeness import NearCopies
-from ..data.splits import Division
 from ..data.survey import Image, ImageSet
 from ..errors import Problems
 from ..models.weights import StoredWeights
+from ..registry.contracts.offers import DatasetOffers
 from ..registry.registry import Registry
+from .splits import Division
 
 
 class Seen(NamedTuple):
@@ -48,7 +49,7 @@ def _marks_of_datasets(trained_on: str, registry: Registry, files: DataFiles) ->
     named = set(re.findall(r"\w+", trained_on.lower()))
     for plugin in (plugin for plugin in registry.plugins("dataset") if plugin.name in named):
         with Problems().gathering():  # One that needs options is not known by its name alone.
-            yield from getattr(registry.build("dataset", plugin.name, files=files), "marks", ())
+            yield from DatasetOffers.of(registry.build("dataset", plugin.name, files=files)).marks
 
 
 def _seen(images: Iterable[Image]) -> list[Seen]:

@@ -8,19 +8,21 @@ from typing import Any, Literal
 
 from torch import nn
 
-from ..contracts.context import is_built_for_one_level
-from ..contracts.experiments import Task
 from ..data.files import DataFiles
-from ..data.splits import Division
 from ..data.survey import ImageSet
-from ..hashing import digest
+from ..models.devices import Precision
 from ..models.weights import StoredWeights
+from ..registry.contracts.calling import is_built_for_one_level
+from ..registry.contracts.experiments import Task
 from ..registry.options import INITIALISATION, TEST_TIME, keyed
 from ..registry.registry import Registry
 from ..registry.spec import Spec
+from ..store.hashing import digest
+from ..store.records import Origin, Outcome
 from ..store.store import Store
 from ..suite.suite import Coordinate, Suite, describe_point
-from ..suite.tables import Precision, Train
+from ..suite.tables import Train
+from .splits import Division
 
 # Raise one when the core's own code changes what it computes. Tests of known values guard both.
 TRAINING_REVISION = 1
@@ -100,14 +102,13 @@ class Run:
     fold: int | None
     model: Spec
     task: Spec
-    origin: str
-    """`trained`, `pretrained` or `fixed`; empty if the model cannot be built."""
+    origin: Origin
     training: Training | None = None
     weights: StoredWeights | None = None
     weights_digest: str = ""
     trials: Sequence[Trial] = ()
-    excuse: tuple[str, str] | None = None
-    """The status and reason of a run that will not take place."""
+    excuse: Outcome | None = None
+    """Of a run that will not take place."""
     division: Division | None = None
     told: Sequence[str] = ()
     """The context that the model's `forward` takes."""
@@ -173,7 +174,7 @@ class Plan:
 
     def blank_model(self, run: Run) -> nn.Module:
         """Without pretrained parts, for weights that are loaded afterwards or do not matter."""
-        spec = run.model if run.origin == "fixed" else run.model.without(INITIALISATION)
+        spec = run.model if run.origin is Origin.FIXED else run.model.without(INITIALISATION)
         model: nn.Module = spec.build(**self.task_of(run).model_arguments)
         return model
 
@@ -184,6 +185,9 @@ class Plan:
             if not run.excuse:
                 jobs.setdefault(run.job_key, []).append(run)
         return jobs
+
+    def headline(self, device: object, due: int) -> str:
+        return f"{self.suite.title}: budget {self.suite.budget}, on {device}, {due} of {len(self.runs)} runs to do"
 
     @cached_property
     def labels(self) -> list[str]:

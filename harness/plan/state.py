@@ -1,11 +1,11 @@
 """What the store already holds of a run."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 from ..registry.spec import Spec
-from ..store.store import Record, Store
+from ..store.records import Evaluation, Failure, Outcome, Status, Trained
+from ..store.store import R, Store
 from .freshness import changed_reads, is_unvouched
 from .runs import Run, Trial
 
@@ -13,11 +13,11 @@ from .runs import Run, Trial
 @dataclass(frozen=True)
 class RunState:
     run: Run
-    training: dict[str, Any] | None
-    """The finished training's curve and notes."""
-    results: dict[tuple[Trial, str], dict[str, Any]]
+    training: Trained | None = None
+    """Without its weights."""
+    results: dict[tuple[Trial, str], Evaluation] = field(default_factory=dict)
     """By trial and metric label."""
-    failure: dict[str, str] | None
+    failure: Failure | None = None
     changed_reads: Sequence[str] = ()
     """The files whose change has made stored work due again."""
 
@@ -28,44 +28,33 @@ class RunState:
                 yield replace(trial, metrics=due)
 
     @property
-    def status(self) -> str:
-        return self.outcome[0]
+    def status(self) -> Status:
+        return self.outcome.status
 
     @property
-    def outcome(self) -> tuple[str, str]:
-        if self.run.excuse:
-            return self.run.excuse
-        if not any(self.missing()):
-            return "done", ""
+    def outcome(self) -> Outcome:
+        if self.run.excuse or not any(self.missing()):
+            return self.run.excuse or Outcome(Status.DONE)
         if self.failure:
-            return self.failure["status"], self.failure["reason"]
-        return "pending", "not finished yet; the same command goes on with it"
+            return Outcome(self.failure.status, self.failure.reason)
+        return Outcome(Status.PENDING, "not finished yet; the same command goes on with it")
 
 
 def state_of(run: Run, store: Store) -> RunState:
     if run.excuse:
-        return RunState(run, None, {}, None)
+        return RunState(run)
     changed: dict[str, None] = {}
 
-    def current(kind: str, key: str, specs: Sequence[Spec]) -> Record | None:
+    def current(kind: type[R], key: str, specs: Sequence[Spec]) -> R | None:
         record = store.read(kind, key)
-        names = changed_reads(record.content, specs) if record else []
-        changed.update(dict.fromkeys(names))
-        return None if names else record
+        changed.update(dict.fromkeys(names := changed_reads(record, specs) if record else []))
+        return None if names or not record else replace(record, tensors={})
 
-    trained = current("trainings", run.training.key, run.training.specs) if run.training else None
-    vouched = not (run.training and trained and is_unvouched(trained.content, run.training.specs))
-
-    def stored(trial: Trial, metric: Spec) -> Any:
-        specs = run.specs(trial, [metric])
-        record = current("evaluations", run.evaluation_key(trial, metric), specs)
-        if record is None or is_unvouched(record.content, specs):
-            return None
-        # A training that was redone on other hardware has other weights, which the old scores do not describe.
-        return record.content if record.content["weights"] == (trained.checksum if trained else "") else None
-
-    results = {}
-    if (trained and vouched) or not run.training:
-        found = {(trial, label): stored(trial, spec) for trial in run.trials for label, spec in trial.metrics.items()}
-        results = {key: result for key, result in found.items() if result}
-    return RunState(run, trained.content if trained else None, results, store.content("failures", run.key), [*changed])
+    trained, results = current(Trained, run.training.key, run.training.specs) if run.training else None, {}
+    if not run.training or (trained and not is_unvouched(trained, run.training.specs)):
+        for trial, label, metric in ((each, *pair) for each in run.trials for pair in each.metrics.items()):
+            found = current(Evaluation, run.evaluation_key(trial, metric), specs := run.specs(trial, [metric]))
+            # A training that was redone on other hardware has other weights, which the old scores do not describe.
+            if found and found.weights == (trained.checksum if trained else "") and not is_unvouched(found, specs):
+                results[trial, label] = found
+    return RunState(run, trained, results, store.read(Failure, run.key), list(changed))

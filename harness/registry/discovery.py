@@ -15,9 +15,9 @@ from typing import Any
 import pluggy
 
 from ..errors import InputError, describe_exception, suggestion
-from ..hashing import digest, file_digest
+from ..store.hashing import digest, file_digest
 from .code import OwnCode, files_of
-from .hooks import PLURALS, SUPPLIED, hook_name, hook_specifications
+from .hooks import PLURALS, SUPPLIED, Specifications, hook_name
 from .options import Option, options_of
 from .reads import Reads, forget_what_changed, watch
 
@@ -100,7 +100,7 @@ class Discovered:
     def add(self, module: ModuleType, provider: Provider) -> None:
         # A manager per module, so that each offer is known to come from this provider.
         manager = pluggy.PluginManager("harness")
-        manager.add_hookspecs(hook_specifications())
+        manager.add_hookspecs(Specifications)
         manager.register(module)
         hooks = {hook_name(kind): kind for kind in PLURALS}
         implemented = [caller.name for caller in manager.get_hookcallers(module) or ()]

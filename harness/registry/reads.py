@@ -13,7 +13,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from ..hashing import content_digest
+from ..store.hashing import content_digest
 from .code import OwnCode, is_own, modules_are_outdated, syntax_of, unload_own_modules
 
 _IMAGES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".exr")

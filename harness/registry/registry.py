@@ -1,25 +1,40 @@
 """Looks plugins up by name and validates what a suite says of them."""
 
-from collections.abc import Callable, Iterable, Mapping
+import copy
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, suggestion
 from .discovery import Plugin, discover
-from .hooks import KINDS, SUPPLIED
+from .hooks import KINDS, SUPPLIED, SUPPLIED_BY_TASK
 from .options import REQUIRED, Option, validated
 from .spec import Spec
 
 
 class Registry:
-    """The installed plugins, and those in the given loose files."""
+    """The installed plugins, and those in loose files.
+
+    Args:
+        files: Loose plugin files, as for `--plugin`.
+
+    Example:
+        `harness.Registry(["blur.py"]).build("encoder", "blur", in_channels=1)`
+    """
 
     def __init__(self, files: Iterable[str | Path] = ()) -> None:
         self.files = tuple(dict.fromkeys(Path(file).expanduser().resolve() for file in files))
         found = discover(self.files)
         self._plugins = dict(found.plugins)
         self.broken = found.broken
+        self._supplied_by_task: Collection[str] = ()
+
+    def for_task(self, model_arguments: Collection[str]) -> "Registry":
+        """The same, but it takes these names for supplied, and so gives them no default."""
+        view = copy.copy(self)
+        view._supplied_by_task = model_arguments
+        return view
 
     def plugins(self, kind: str) -> list[Plugin]:
         return [plugin for key in sorted(self._plugins) if key[0] == kind for plugin in self._plugins[key]]
@@ -60,9 +75,12 @@ class Registry:
             return self.resolve(option.slot.kind, {} if value is REQUIRED else value, key, base, option.slot.default)
 
         options = {key: value for key, value in written.items() if key != "name"}
-        return Spec(plugin, validated(plugin.options, options, where, value_of, hint))
+        supplied = set(self._supplied_by_task if kind in SUPPLIED_BY_TASK else ()) - options.keys()
+        wanted = {key: option for key, option in plugin.options.items() if key not in supplied}
+        return Spec(plugin, validated(wanted, options, where, value_of, hint))
 
     def build(self, kind: str, name: str, /, **options: Any) -> Any:
+        """As `harness.build`."""
         if kind not in KINDS:
             raise InputError(f"{kind!r} is not a kind of plugin. {suggestion(kind, KINDS)}")
         supplied = {key: options.pop(key) for key in SUPPLIED[kind] if key in options}
@@ -75,5 +93,14 @@ def _installed() -> Registry:
 
 
 def build(kind: str, name: str, /, **options: Any) -> Any:
-    """Builds an installed plugin, such as `build("encoder", "scattering", in_channels=1, J=2)`."""
+    """Builds an installed plugin.
+
+    Args:
+        kind: Such as `"encoder"` or `"model"`.
+        name: As `harness list` shows it.
+        options: Its options, validated as in a suite, and what its kind is built with, such as `in_channels`.
+
+    Example:
+        `harness.build("encoder", "scattering", in_channels=1, J=2)`
+    """
     return _installed().build(kind, name, **options)

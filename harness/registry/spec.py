@@ -8,10 +8,10 @@ from typing import Any
 
 from torch import nn
 
-from ..contracts.context import tell
 from ..errors import InputError, Unavailable, describe_exception
-from ..hashing import content_digest, digest
+from ..store.hashing import content_digest, digest
 from ..store.ownership import users_files
+from .contracts.calling import tell
 from .discovery import Plugin
 from .options import ADDED_LATER, REQUIRED, Option, leaves, parameters_of, with_paths
 from .reads import building_with
@@ -66,9 +66,19 @@ class Spec:
     def marked(self, mark: str) -> Iterator[str]:
         """The names of options that carry `mark` and are not at their default."""
         for spec in self.walk():
-            for name, option in spec.plugin.options.items():
-                if mark in option.marks and spec.options[name] != option.valid_default:
-                    yield name
+            yield from (name for name in spec.changed_options if mark in spec.plugin.options[name].marks)
+
+    @cached_property
+    def changed_options(self) -> dict[str, Any]:
+        """Those that are not at their default, as a suite would write them."""
+
+        def is_default(option: Option, value: Any) -> bool:
+            if option.slot:
+                return bool(value.name == option.slot.default and not value.changed_options)
+            return bool(value == option.valid_default)
+
+        changed = (name for name, value in self.options.items() if not is_default(self.plugin.options[name], value))
+        return {name: self.table[name] for name in changed}
 
     def walk(self) -> Iterator["Spec"]:
         yield self
@@ -84,7 +94,10 @@ class Spec:
     @cached_property
     def keyed_options(self) -> dict[str, Any]:
         """Without those that were added after a release and hold their default."""
-        return {name: value for name, value in self.options.items() if _is_keyed(self.plugin.options[name], value)}
+        added = {name for name, option in self.plugin.options.items() if ADDED_LATER in option.marks}
+        return {
+            name: value for name, value in self.options.items() if name not in added or name in self.changed_options
+        }
 
     @cached_property
     def fingerprint(self) -> dict[str, Any]:
@@ -103,20 +116,6 @@ class Spec:
     def is_foreign(self) -> bool:
         """Whether any of a user's code takes part."""
         return any(spec.plugin.is_foreign for spec in self.walk())
-
-
-def _is_keyed(option: Option, value: Any) -> bool:
-    if not (isinstance(value, Spec) and option.slot and ADDED_LATER in option.marks):
-        return option.is_keyed(value)
-    return not _is_plain(value, option.slot.default)
-
-
-def _is_plain(spec: Spec, name: str) -> bool:
-    """Whether it is the plugin of this name, with nothing but defaults."""
-    return spec.name == name and all(
-        _is_plain(spec.options[key], option.slot.default) if option.slot else spec.options[key] == option.valid_default
-        for key, option in spec.plugin.options.items()
-    )
 
 
 def _content(path: Path) -> Any:

@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from ..store.ownership import FIGURE_FILE, REPORT_FILES, OutputFolder
-from .building import build_table
-from .formats.frame import to_csv, to_frame
-from .formats.latex import to_latex
-from .formats.markdown import to_markdown
-from .table import Table
+from .model.building import build_table
+from .model.table import Table
+from .tables.frame import to_csv, to_frame
+from .tables.latex import to_latex
+from .tables.markdown import to_markdown
 
 
 def write_report(
@@ -39,7 +39,7 @@ def _write_page(table: Table, output: OutputFolder) -> None:
     # These load matplotlib, which `compare` does not need.
     from .figures import drawings_of
     from .figures.canvas import house_style
-    from .gallery import scenes_of
+    from .figures.gallery import scenes_of
     from .page import Plate, to_html
 
     galleries = [scenes_of(section) for section in table.sections]
@@ -63,5 +63,15 @@ def compare(
     metrics: Sequence[str] | None = None,
     baseline: str | None = None,
 ) -> pd.DataFrame:
-    """The numbers of the report on these output folders, with the columns of `table.csv`."""
+    """The numbers of the report on these output folders, with the columns of `table.csv`.
+
+    Args:
+        folders: Output folders, `.nc` files or `shipped:NAME`, to be merged.
+        models: The rows to keep, in this order, by label or by whole name, such as `"m6 (J=3)"`. Default: all.
+        metrics: The metrics to keep. Default: all.
+        baseline: The row that differences are taken against. Default: the suite's.
+
+    Example:
+        `harness.compare("shipped:ablation-quick", metrics=["psnr"])[["model", "psnr", "psnr_diff"]]`
+    """
     return to_frame(build_table([Path(folder) for folder in folders], models, metrics, baseline))

@@ -1,199 +1,140 @@
-"""Stage 5: stored runs become the cube."""
+"""A study as an xarray dataset, and back."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from pathlib import Path
-from statistics import fmean
-from typing import Any
+import itertools
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, replace
+from enum import Enum
+from typing import Any, TypeVar, get_args, get_origin
 
 import numpy as np
 import xarray as xr
 
-from ..devices import versions
-from ..execution.costs import Costs
-from ..formats import FORMAT_VERSION
-from ..hashing import canonical_json, digest
-from ..plan.runs import EVALUATION_REVISION, Plan, Run, Trial
-from ..plan.state import RunState
-from .axes import image_coordinates, perturbation_coordinates
-from .completing import completed
-from .folder import UNPERTURBED
-from .provenance import former_identity, provenance
+from ..store.formats import FORMAT_VERSION
+from ..store.hashing import canonical_json
+from ..store.records import Outcome, Status
+from .schema import About, Cost, Image, Metric, ModelResults, Perturbation, Provenance, RunResults, Study, Training
 
-NOT_RECORDED = "not recorded"
-COST_UNITS = {
-    "parameters": "",
-    "macs": "MAC",
-    "macs_learned": "MAC",
-    "macs_fixed": "MAC",
-    "latency": "s",
-    "memory": "B",
-}
+T = TypeVar("T")
+ABSENT = RunResults(Outcome(Status.LEFT_OUT, "not part of the command that ran this model"))
+ROLES = {Provenance: "provenance", Cost: "cost", Outcome: "outcome", Training: "training"}
 
 
-class _Filler:
-    """Makes each variable when its first value arrives."""
+def to_cube(study: Study) -> xr.Dataset:
+    axes: dict[str, list[Any]] = {"model": list(dict.fromkeys(model.model for model in study.models)), **study.sweep}
+    axes |= {"seed": study.seeds, "fold": study.folds, "perturbation": study.perturbations, "image": study.images}
+    variables: dict[str, tuple[list[str], np.ndarray, dict[str, Any]]] = {}
 
-    def __init__(self, axes: Mapping[str, Sequence[Any]]) -> None:
-        self.positions = {name: {value: at for at, value in enumerate(values)} for name, values in axes.items()}
-        self.variables: dict[str, tuple[tuple[str, ...], np.ndarray, dict[str, Any]]] = {}
+    def declare(name: str, depth: int, blank: Any, attributes: dict[str, Any]) -> np.ndarray:
+        if name not in variables:
+            shape = [len(values) for values in axes.values()][:depth]
+            values = np.full(shape, blank, object if isinstance(blank, str) else float)
+            variables[name] = list(axes)[:depth], values, attributes
+        return variables[name][1]
 
-    def declare(self, name: str, dimensions: Sequence[str], text: bool = False, **attributes: Any) -> None:
-        if name not in self.variables:
-            present = tuple(axis for axis in self.positions if axis in dimensions)
-            shape = [len(self.positions[axis]) for axis in present]
-            self.variables[name] = present, np.full(shape, "", object) if text else np.full(shape, np.nan), attributes
+    def put(place: tuple[int, ...], record: Any, **attributes: str) -> None:
+        for each in fields(record):
+            value, about = _flat(getattr(record, each.name)), {"role": ROLES[type(record)], **each.metadata}
+            declare(each.name, len(place), "" if isinstance(value, str) else np.nan, about | attributes)[place] = value
 
-    def put(self, name: str, at: Mapping[str, Any], value: Any, **attributes: Any) -> None:
-        """A list among the coordinates `at` takes a list of values."""
-        self.declare(name, list(at), isinstance(value, str), **attributes)
-        dimensions, array, _ = self.variables[name]
-        array[tuple(self._position(axis, at[axis]) for axis in dimensions)] = value
+    for role, metrics, depth in (
+        ("metric", study.metrics, len(axes)),
+        ("measurement", study.measurements, len(axes) - 2),
+    ):
+        for metric in metrics:
+            declare(metric.name, depth, np.nan, {"role": role} | _flattened(metric, but="name"))
+    for model in study.models:
+        place = (axes["model"].index(model.model), *(axes[key].index(model.point[key]) for key in study.sweep))
+        put(place, model.provenance)
+        put(place, model.cost, input_size=model.cost.input_size)
+        for (row, seed), (column, fold) in itertools.product(enumerate(study.seeds), enumerate(study.folds)):
+            run = model.runs.get((seed, fold), ABSENT)
+            put((*place, row, column), run.outcome)
+            put((*place, row, column), run.training)
+            for name, values in (run.scores | run.measurements).items():
+                variables[name][1][*place, row, column] = values
 
-    def _position(self, axis: str, at: Any) -> int | list[int]:
-        return [self.positions[axis][each] for each in at] if isinstance(at, list) else self.positions[axis][at]
-
-
-def build_cube(plan: Plan, states: Sequence[RunState], costs: Costs) -> xr.Dataset:
-    suite, metrics, perturbations = plan.suite, _metric_attributes(plan), perturbation_coordinates(plan)
-    images = image_coordinates(plan, any(attributes["needs_object"] for attributes in metrics.values()))
-    folds = [fold.number for fold in plan.divisions[0].folds if fold.number is not None]
-    axes: dict[str, Sequence[Any]] = {"model": plan.labels, "seed": suite.top.seeds, "image": images["image"]}
-    axes |= {"perturbation": [entry["perturbation"] for entry in perturbations.values()]} if suite.perturbations else {}
-    axes |= ({"fold": folds} if folds else {}) | dict(suite.sweep)
-    filler = _Filler(axes)
-    for label, attributes in metrics.items():
-        filler.declare(label, list(axes), **attributes)
-    by_model = defaultdict(list)
-    renamed = {
-        it.sets["val"][0].digest: it.val.unordered_digest
-        for it in plan.divisions
-        if it.val and len(it.sets["val"]) == 1
-    }
-    for state in states:
-        _put_run(filler, state, perturbations)
-        _put_training(filler, state)
-        by_model[state.run.label, *state.run.point.values()].append(state)
-    timings = costs.stored_timings() or {"hardware": "", "models": {}}
-    for group in by_model.values():
-        run = group[0].run
-        about, cost = provenance(group, plan), _cost_of(run, costs, timings["models"])
-        if "error" in cost:
-            about["note"] = "; ".join(filter(None, [about["note"], f"its cost is unknown: {cost['error']}"]))
-        renamed |= former_identity(run, plan, about["identity"])
-        at, size = {"model": run.label, **run.point}, costs.input_size(run)
-        for name, text in about.items():
-            filler.put(name, at, text, role="provenance")
-        for name, unit in COST_UNITS.items():
-            filler.put(name, at, cost.get(name, np.nan), role="cost", unit=unit, input_size=size)
-        filler.put("uncounted", at, ", ".join(cost.get("uncounted", ())), role="cost", input_size=size)
-
-    coordinates: dict[str, Any] = {name: ("image", values) for name, values in images.items()}
-    if suite.perturbations:
-        entries = list(perturbations.values())
-        coordinates |= {name: ("perturbation", [entry[name] for entry in entries]) for name in entries[0]}
-    coordinates = {name: list(values) for name, values in axes.items()} | coordinates
-    attributes = _attributes(plan, timings["hardware"]) | {"renamed": canonical_json(renamed)}
-    return completed(xr.Dataset(filler.variables, coordinates, attributes))
+    coordinates = {name: axes[name] for name in ("model", "seed", "fold", *study.sweep)}
+    along = image_coordinates(study) | _along("perturbation", study.perturbations)
+    attributes = {"format_version": FORMAT_VERSION, "sweep": json.dumps(list(study.sweep))} | _flattened(study.about)
+    cube = xr.Dataset(variables, coordinates | along, attributes)
+    unused = {"fold": study.folds == [None], "perturbation": len(study.perturbations) == 1}
+    cube = cube.isel({name: 0 for name in unused if unused[name]}, drop=True)
+    return cube.transpose("model", "seed", "image", "perturbation", "fold", ..., missing_dims="ignore")
 
 
-def _metric_attributes(plan: Plan) -> dict[str, dict[str, Any]]:
-    run, described = plan.runs[0], {}
-    for label, spec in run.trials[0].metrics.items():
-        metric = spec.build(**plan.task_of(run).model_arguments)
-        described[label] = {
-            "role": "metric",
-            "title": getattr(metric, "title", label) if label == spec.name else label,
-            "unit": getattr(metric, "unit", ""),
-            "digits": getattr(metric, "digits", 3),
-            "higher_is_better": int(metric.higher_is_better),
-            "needs_object": int(getattr(metric, "needs_object", False)),
-            "definition": digest([EVALUATION_REVISION, spec.fingerprint]),
-        } | ({"exact": float(metric.exact)} if hasattr(metric, "exact") else {})
-    return described
+def image_coordinates(study: Study) -> dict[str, tuple[str, list[Any]]]:
+    return _along("image", study.images) | {"left_out": ("image", study.left_out)}
 
 
-def _put_run(filler: _Filler, state: RunState, perturbations: Mapping[tuple[str, str], Mapping[str, Any]]) -> None:
-    run = state.run
-    at = _place_of(run)
-    for name, text in zip(("status", "reason"), state.outcome, strict=True):
-        filler.put(name, at, text, role="outcome")
-    for (trial, label), result in state.results.items() if state.status == "done" else ():
-        suffix = label.removeprefix(trial.metrics[label].name)
-        for name, value in result.get("values", {}).items():
-            filler.put(name + suffix, at, value, role="measurement")
-        for target, scores in result.get("scores", {}).items():
-            if trial.role != "test":
-                _put_mean(filler, run, trial, label, scores)
-                continue
-            entry = perturbations[trial.perturbation[0] if trial.perturbation else UNPERTURBED, target]
-            where = {"image": [image.label for image in trial.images.images], "perturbation": entry["perturbation"]}
-            filler.put(label, at | where, scores)
+def from_cube(cube: xr.Dataset) -> Study:
+    sweep = {key: cube[key].values.tolist() for key in json.loads(cube.attrs["sweep"])}
+    order = ["model", *sweep, "seed", "fold", "perturbation", "image"]
+    whole = cube.expand_dims([name for name in ("fold", "perturbation") if name not in cube.dims])
+    by_role: dict[str, list[Metric]] = {"metric": [], "measurement": []}
+    arrays, folds = {}, cube["fold"].values.tolist() if "fold" in cube.dims else [None]
+    for name, variable in whole.data_vars.items():
+        role = variable.attrs["role"]
+        depth = len(order) - {"metric": 0, "provenance": 4, "cost": 4}.get(role, 2)
+        kept = variable.isel(dict.fromkeys(order[depth:], 0), missing_dims="ignore").transpose(
+            *order, missing_dims="ignore"
+        )
+        arrays[name] = kept.values
+        if role in by_role:
+            by_role[role].append(_parsed(Metric, {"name": name, "title": str(name).replace("_", " ")} | variable.attrs))
+
+    def at(kind: type[T], place: tuple[int, ...]) -> T:
+        return _parsed(kind, {name: arrays[name][place] for name in _names(kind) if name in arrays})
+
+    def run_at(place: tuple[int, ...]) -> RunResults:
+        scores, values = ({it.name: arrays[it.name][place] for it in by_role[role]} for role in by_role)
+        measured = {name: float(value) for name, value in values.items() if not np.isnan(value)}
+        return RunResults(at(Outcome, place), at(Training, place), scores, measured)
+
+    models, seeds = [], cube["seed"].values.tolist()
+    for place in np.ndindex(arrays["origin"].shape):
+        runs = {
+            (seeds[row], folds[column]): run_at((*place, row, column))
+            for row, column in np.ndindex(len(seeds), len(folds))
+        }
+        cost = at(Cost, place)
+        cost = replace(cost, input_size=cost.input_size or cube["macs"].attrs["input_size"])
+        point = {key: values[index] for (key, values), index in zip(sweep.items(), place[1:], strict=True)}
+        models.append(ModelResults(str(cube["model"].values[place[0]]), point, at(Provenance, place), cost, runs))
+    perturbations = _listed(Perturbation, cube) if "perturbation" in cube.dims else [Perturbation()]
+    about, images = _parsed(About, cube.attrs), _listed(Image, cube)
+    return Study(about, images, perturbations, sweep, by_role["metric"], by_role["measurement"], models)
 
 
-def _place_of(run: Run) -> dict[str, Any]:
-    return {"model": run.label, "seed": run.seed, "fold": run.fold, **run.point}
+def _flat(value: Any) -> Any:
+    """netCDF holds only numbers and text."""
+    if isinstance(value, dict | list):
+        return "" if value == {} else canonical_json(value)
+    return value.value if isinstance(value, Enum) else int(value) if isinstance(value, bool) else value
 
 
-def _put_mean(filler: _Filler, run: Run, trial: Trial, label: str, scores: Sequence[float]) -> None:
-    """A score on training or validation images, taken over the same kind of images as the test's."""
-    metric = trial.metrics[label].build(**run.task.build(cache=Path()).model_arguments)
-    if getattr(metric, "needs_object", False) and trial.role == "train":
-        counted = set(trial.images.without_empty.images)
-        scores = [score for score, image in zip(scores, trial.images.images, strict=True) if image in counted]
-    about = {"role": "measurement", "images": len(scores), "higher_is_better": int(metric.higher_is_better)}
-    filler.put(f"{trial.role}_{label}", _place_of(run), fmean(scores), **about)
+def _flattened(record: Any, but: str = "") -> dict[str, Any]:
+    return {name: _flat(value) for name, value in vars(record).items() if value is not None and name != but}
 
 
-def _put_training(filler: _Filler, state: RunState) -> None:
-    """Where the training was done, which need not be where the cube is written."""
-    if not state.training:
-        return
-    history, at = state.training["history"], _place_of(state.run)
-    machines = history.get("made_on", [{}])
-    for name in ("device", "threads", "versions"):
-        values = (machine.get(name, NOT_RECORDED) for machine in machines)
-        texts = (canonical_json(value) if isinstance(value, dict) else str(value) for value in values)
-        filler.put(f"training_{name}", at, ", then ".join(dict.fromkeys(texts)), role="training")
-    filler.put("training_seconds", at, history["seconds"], role="training", unit="s")
+def _parsed(kind: type[T], stored: Mapping[Any, Any]) -> T:
+    def value(annotation: Any, flat: Any) -> Any:
+        if container := {dict: dict, list: list}.get(get_origin(annotation)):
+            return json.loads(flat) if flat else container()
+        return (get_args(annotation) or [annotation])[0](flat)
+
+    return kind(**{name: value(kind.__annotations__[name], stored[name]) for name in _names(kind) if name in stored})
 
 
-def _cost_of(run: Run, costs: Costs, timings: Mapping[str, Any]) -> dict[str, Any]:
-    key = costs.key_of(run)
-    count = (key and costs.stored_count(key)) or {}
-    total = {"macs": count["macs_learned"] + count["macs_fixed"]} if count else {}
-    return {**count, **total, **timings.get(key or "", {})}
+def _names(kind: type) -> list[str]:
+    return list(kind.__annotations__)
 
 
-def _attributes(plan: Plan, hardware: str) -> dict[str, Any]:
-    suite, division = plan.suite, plan.divisions[0]
-    protocols = {str(setting.task.build(cache=plan.store.cache).conditions["protocol"]) for setting in suite.settings}
-    precisions = {run.training.train.precision for run in plan.runs if run.training}
-    whole = {images.name for images in division.sets["test"] if images.whole}
-    data = {
-        role: list({
-            each.digest: {"name": each.name, "images": len(each.images), "digest": each.digest, "note": each.note}
-            for division in plan.divisions
-            for each in division.sets[role]
-        }.values())
-        for role in division.sets
-    }  # fmt: skip
-    as_json = {
-        "suite": suite.table,
-        "versions": versions(),
-        "sweep": list(suite.sweep),
-        "data": data,
-        "duplicates": list(dict.fromkeys(pair for each in plan.divisions for pair in each.duplicates())),
-        "reported": [{"label": label, **asdict(it)} for label, it in suite.reported.items() if it.dataset in whole],
-    }
-    return {
-        "format_version": FORMAT_VERSION,
-        "title": suite.title,
-        "name": suite.name,
-        "budget": suite.budget,
-        "baseline": suite.top.baseline if suite.top.baseline in suite.labels else "",
-        "protocol": ", ".join(sorted(protocols)),
-        "precision": ", ".join(sorted(precisions)) or "float32",
-        "device": hardware,
-    } | {name: canonical_json(value) for name, value in as_json.items()}
+def _along(dimension: str, records: Iterable[Any]) -> dict[str, tuple[str, list[Any]]]:
+    rows = [_flattened(record) for record in records]
+    return {name: (dimension, [row[name] for row in rows]) for name in rows[0]}
+
+
+def _listed(kind: type[T], cube: xr.Dataset) -> list[T]:
+    columns = {name: cube[name].values.tolist() for name in _names(kind) if name in cube.coords}
+    return [_parsed(kind, dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]

@@ -14,12 +14,12 @@ import pandas as pd
 import xarray as xr
 
 from ..errors import InputError, suggestion
-from ..formats import require_readable
+from ..store.formats import require_readable
 from ..store.ownership import CUBE_FILE, INDEX_FILE
-from .completing import completed
+from .cube import from_cube, image_coordinates
+from .migration import migrated
+from .schema import Point, Study
 
-FIRST_PREVIEWS = 3
-UNPERTURBED = "none"
 SHIPPED = "shipped:"
 
 
@@ -36,8 +36,7 @@ class Preview:
     """One test image as one model saw it, unperturbed."""
 
     model: str
-    point: dict[str, Any]
-    """The coordinate along each sweep dimension."""
+    point: Point
     image: str
     worst: bool
     """Whether it is among this model's worst images."""
@@ -55,7 +54,7 @@ class Preview:
 @dataclass(frozen=True)
 class Curve:
     model: str
-    point: dict[str, Any]
+    point: Point
     seed: int
     fold: int | None
     file: Path
@@ -66,9 +65,10 @@ class Curve:
             return pd.read_csv(self.file)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Results:
-    cube: xr.Dataset
+    path: Path
+    study: Study
     curves: list[Curve] = field(default_factory=list)
     previews: list[Preview] = field(default_factory=list)
 
@@ -88,8 +88,19 @@ def find_results(name: str | Path) -> Path:
 
 
 def load_results(folder: str | Path) -> xr.Dataset:
-    """The cube in an output folder, in a `.nc` file, or under a shipped name."""
-    path = find_results(folder)
+    """The cube of a run: every score and cost, by model, seed and image.
+
+    Args:
+        folder: An output folder, a `.nc` file, or `shipped:NAME`.
+
+    Example:
+        `harness.load_results("shipped:ablation-quick").psnr.mean(["seed", "image"])`
+    """
+    cube, study = _read_cube(find_results(folder))
+    return cube.assign_coords({name: it for name, it in image_coordinates(study).items() if name not in cube.coords})
+
+
+def _read_cube(path: Path) -> tuple[xr.Dataset, Study]:
     path = path / CUBE_FILE if path.is_dir() else path
     if not path.is_file():
         raise InputError(f"{path}: there are no results here. `harness run` writes them to its --out folder.")
@@ -97,14 +108,14 @@ def load_results(folder: str | Path) -> xr.Dataset:
         cube = xr.load_dataset(path, engine="h5netcdf")
     require_readable(cube.attrs.get("format_version"), path)
     with _naming_damage(path):
-        return completed(cube)
+        return cube, from_cube(cube) if "held_out_in" in cube.coords else migrated(from_cube(cube))
 
 
 def read_folder(folder: Path) -> Results:
-    """The cube, with whichever curves and previews lie beside it."""
-    cube = load_results(folder)
+    """The study, with whichever curves and previews lie beside it."""
+    study = _read_cube(folder)[1]
     if not (folder / INDEX_FILE).is_file():
-        return Results(cube)
+        return Results(folder, study)
 
     def present(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
         located = [entry | {"file": (folder / entry["file"]).resolve()} for entry in entries]
@@ -113,4 +124,4 @@ def read_folder(folder: Path) -> Results:
     with _naming_damage(folder / INDEX_FILE):
         index = json.loads((folder / INDEX_FILE).read_bytes())
         curves = [Curve(**entry) for entry in present(index["curves"])]
-        return Results(cube, curves, [Preview(**entry) for entry in present(index["previews"])])
+        return Results(folder, study, curves, [Preview(**entry) for entry in present(index["previews"])])

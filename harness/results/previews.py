@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import xarray as xr
 
 from ..plan.runs import Run
-from ..store.store import Record, Store
-from .completing import metrics_of
-from .folder import FIRST_PREVIEWS, UNPERTURBED
+from ..store.records import FIRST_PREVIEWS, Previews
+from ..store.store import Store
+from .schema import ModelResults, Study
 
 WORST = 2
 
@@ -18,32 +17,33 @@ class Chosen(NamedTuple):
     image: str
     worst: bool
     run: Run
-    record: Record
+    record: Previews
     number: int
     """Its place in the record."""
 
 
-def chosen_previews(runs: Sequence[Run], cube: xr.Dataset, store: Store) -> Iterator[Chosen]:
-    """`runs` are the finished seeds and folds of one model at one sweep point."""
+def chosen_previews(runs: Sequence[Run], model: ModelResults, study: Study, store: Store) -> Iterator[Chosen]:
+    """`runs` are the model's finished seeds and folds."""
     keys = [list(dict.fromkeys(filter(None, map(run.preview_key, run.trials)))) for run in runs]
-    datasets = list(dict.fromkeys(cube["dataset"].values))
-    for dataset, keys_by_run in zip(datasets, zip(*keys, strict=True), strict=False):
-        worst, shown = _worst(cube, runs[0], dataset), set[str]()
+    datasets = dict.fromkeys(image.dataset for image in study.images)
+    for dataset, keys_by_run in zip(datasets, zip(*keys, strict=True), strict=True):
+        worst, shown = _worst(model, study, dataset), set[str]()
         for run, key in zip(runs, keys_by_run, strict=True):
-            record = store.read("previews", key) if run is runs[0] or not worst <= shown else None
-            for number, entry in enumerate(record.content["images"] if record else ()):
-                image, is_first = entry["image"], run is runs[0] and number < FIRST_PREVIEWS
-                if record and image not in shown and (is_first or image in worst):
-                    shown.add(image)
-                    yield Chosen(image, image in worst, run, record, number)
+            record = store.read(Previews, key) if run is runs[0] or not worst <= shown else None
+            for number, entry in enumerate(record.images if record else ()):
+                is_first = run is runs[0] and number < FIRST_PREVIEWS
+                if record and entry.image not in shown and (is_first or entry.image in worst):
+                    shown.add(entry.image)
+                    yield Chosen(entry.image, entry.image in worst, run, record, number)
 
 
-def _worst(cube: xr.Dataset, run: Run, dataset: str) -> set[str]:
+def _worst(model: ModelResults, study: Study, dataset: str) -> set[str]:
     """By the first metric, as a mean over seeds and folds, among the images that tables count."""
-    metric = metrics_of(cube)[0]
-    at = {"model": run.label, **run.point} | ({"perturbation": UNPERTURBED} if "perturbation" in cube.dims else {})
-    scores = metric.sel(at)
-    means = scores.mean([dim for dim in scores.dims if dim != "image"]).values
-    (counted,) = np.nonzero((cube["dataset"].values == dataset) & (cube["left_out"].values == "") & np.isfinite(means))
-    merits = means[counted] * (1 if metric.attrs["higher_is_better"] else -1)
-    return set(cube["image"].values[counted[np.argsort(merits, kind="stable")[:WORST]]])
+    metric = study.metrics[0]
+    scores = np.array([run.scores[metric.name][0] for run in model.runs.values() if run.scores])
+    merits = {
+        image.image: np.nanmean(values) if metric.higher_is_better else -np.nanmean(values)
+        for image, left_out, values in zip(study.images, study.left_out, scores.T, strict=True)
+        if image.dataset == dataset and not left_out and np.isfinite(values).any()
+    }
+    return set(sorted(merits, key=merits.__getitem__)[:WORST])

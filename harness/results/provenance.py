@@ -3,46 +3,49 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..hashing import canonical_json, digest
 from ..plan.carrying import former_description
 from ..plan.runs import Plan, Run
 from ..plan.state import RunState
+from ..registry.contracts.offers import NetworkOffers
 from ..registry.options import INITIALISATION, keyed
-from ..suite.overlay import as_label
+from ..registry.overlay import as_label, key_path, value_at
+from ..store.hashing import digest
+from .schema import Provenance, RecipeSource
 
 
-def provenance(states: Sequence[RunState], plan: Plan) -> dict[str, str]:
+def provenance(states: Sequence[RunState], plan: Plan, note: str = "") -> Provenance:
     """Of one model at one sweep point, from its runs."""
     run = states[0].run
-    task = plan.task_of(run)
-    recipe = _recipe(run, plan)
-    val = run.division.val if run.division and run.training else None
-    validation = {"val": val.name, "val_digest": val.unordered_digest} if val else {}
-    losses = _loss_options(run)
-    records = [record for state in states for record in (state.training, *state.results.values()) if record]
-    # Of the model, task and losses alone. Those of a metric do not make it another model.
-    own = (
-        {f"{it.plugin.kind} {it.name}" for spec in run.training.specs for it in spec.walk()} if run.training else set()
+    task, recipe, reads = plan.task_of(run), _recipe(run, plan), _reads(states)
+    identity = _identity(run, recipe, run.training.description if run.training else None, *([reads] if reads else []))
+    if run.training and run.division and (val := run.division.val):
+        recipe |= {"val": val.name, "val_digest": val.unordered_digest}
+    notes = [NetworkOffers.of(run.model.plugin.target).note, *_weights_notes(run, plan), *_run_notes(states), note]
+    return Provenance(
+        run.origin,
+        {"task": run.task.name, **task.conditions},
+        ",".join(task.pooled_metrics),
+        recipe | _loss_options(run),
+        _recipe_source(run.label, plan),
+        run.model.table if run.origin else {},
+        identity,
+        str(run.task.plugin.code),
+        "; ".join(dict.fromkeys(filter(None, notes))),
     )
-    own |= {f"{it.plugin.kind} {it.name}" for it in (*run.model.walk(), run.task)}
-    reads = {plugin: files for it in records for plugin, files in it.get("reads", {}).items() if plugin in own}
-    notes = [
-        getattr(run.model.plugin.target, "note", ""),
-        *_weights_notes(run, plan),
-        *(note for state in states for note in _run_notes(state)),
-    ]
-    return {
-        "origin": run.origin,
-        "conditions": canonical_json({"task": run.task.name, **task.conditions}),
-        "pooled": ",".join(task.pooled_metrics),
-        "recipe": canonical_json(recipe | validation | losses) if recipe else "",
-        "options": canonical_json(run.model.table) if run.origin else "",
-        "identity": _identity(
-            run, recipe, run.training.description if run.training else None, *([reads] if reads else [])
-        ),
-        "task_code": str(run.task.plugin.code),
-        "note": "; ".join(dict.fromkeys(filter(None, notes))),
-    }
+
+
+def _reads(states: Sequence[RunState]) -> dict[str, dict[str, str]]:
+    """Those of a metric or a perturbation do not make it another model."""
+    records = [record for state in states for record in (state.training, *state.results.values()) if record]
+    reads = {plugin: files for record in records for plugin, files in (record.reads or {}).items()}
+    return {plugin: files for plugin, files in reads.items() if not plugin.startswith(("metric ", "perturbation "))}
+
+
+def _recipe_source(label: str, plan: Plan) -> RecipeSource:
+    if value_at(plan.suite.table, ["models", label, "train"]) is not None:
+        return RecipeSource.OWN_TABLE
+    is_swept = any(key_path(key)[:3] == ["models", label, "train"] for key in plan.suite.sweep)
+    return RecipeSource.OWN_SWEEP if is_swept else RecipeSource.SUITE
 
 
 def former_identity(run: Run, plan: Plan, identity: str) -> dict[str, str]:
@@ -75,14 +78,11 @@ def _recipe(run: Run, plan: Plan) -> dict[str, Any]:
 
 def _loss_options(run: Run) -> dict[str, Any]:
     """What the losses' names and weights do not say: options away from their defaults, and a user's code."""
-    options = {
-        spec.name: {
-            name: spec.table[name] for name, it in spec.plugin.options.items() if spec.options[name] != it.valid_default
-        }
-        | ({"code": str(spec.plugin.code)[:6]} if spec.is_foreign else {})
-        for _, spec in (run.training.losses if run.training else ())
-    }
-    return {"loss_options": {name: it for name, it in options.items() if it}} if any(options.values()) else {}
+    options = {}
+    for _, spec in run.training.losses if run.training else ():
+        if changed := spec.changed_options | ({"code": str(spec.plugin.code)[:6]} if spec.is_foreign else {}):
+            options[spec.name] = changed
+    return {"loss_options": options} if options else {}
 
 
 def _weights_notes(run: Run, plan: Plan) -> Iterator[str]:
@@ -98,8 +98,8 @@ def _weights_notes(run: Run, plan: Plan) -> Iterator[str]:
         yield "trained for " + ", ".join(f"{key} = {as_label(trained_for[key])}" for key in differing)
 
 
-def _run_notes(state: RunState) -> Iterator[str]:
-    if state.training:
-        history = state.training["history"]
-        yield from (f"the loss {name} reaches no parameter, so it has no effect" for name in history["inert_losses"])
-    yield from (result["note"] for result in state.results.values() if result.get("note"))
+def _run_notes(states: Sequence[RunState]) -> Iterator[str]:
+    for state in states:
+        for name in state.training.history.inert_losses if state.training else ():
+            yield f"the loss {name} reaches no parameter, so it has no effect"
+        yield from (evaluation.note for evaluation in state.results.values())

@@ -18,39 +18,38 @@ import safetensors.torch
 import xarray as xr
 
 from ..errors import InputError
-from ..formats import FORMAT_VERSION
-from ..hashing import canonical_json, digest
 from ..models.weights import MODEL_FILE, WEIGHTS_FILE
-from ..plan.runs import Plan, Run
+from ..plan.runs import Plan, Run, Training
 from ..plan.state import RunState
+from ..store.formats import FORMAT_VERSION
+from ..store.hashing import canonical_json, digest
 from ..store.ownership import CUBE_FILE, INDEX_FILE, OutputFolder
+from ..store.records import Status, Trained
 from ..store.store import under
 from ..suite.suite import describe_point
-from .folder import load_results
+from .cube import to_cube
+from .folder import read_folder
 from .keeping import fit_together, joined
 from .previews import chosen_previews
+from .schema import ModelResults, Study
 
 MOST_PREVIEWED_MODELS = 64
 
 
-def publish(plan: Plan, states: Sequence[RunState], cube: xr.Dataset, out: Path, keep_others: bool) -> xr.Dataset:
-    """Returns the cube as it reads back. With `keep_others`, the folder's rows of other models stay beside it."""
-    folder = _Folder(plan, out)
-    whole = folder.keep_others(cube) if keep_others else cube
-    finished = defaultdict(list)
+def publish(plan: Plan, states: Sequence[RunState], study: Study, out: Path, keep_others: bool) -> xr.Dataset:
+    """Returns the study's cube. With `keep_others`, the folder's rows of other models stay beside its own."""
+    folder, finished = _Folder(plan, out), defaultdict(list)
+    whole = folder.keep_others(study) if keep_others else study
     for state in states:
         folder.add(state)
-        if state.status == "done":
+        if state.status is Status.DONE:
             finished[state.run.label, *state.run.point.values()].append(state.run)
-    for runs in finished.values():
-        folder.add_previews(runs, whole)
-    folder.output.write(CUBE_FILE, _encoded(whole))
+    for model in study.models:
+        folder.add_previews(finished[model.model, *model.point.values()], model, whole)
+    encoded = bytes(to_cube(study).to_netcdf(engine="h5netcdf"))
+    folder.output.write(CUBE_FILE, encoded if whole is study else bytes(to_cube(whole).to_netcdf(engine="h5netcdf")))
     folder.close()
-    return xr.load_dataset(io.BytesIO(_encoded(cube)), engine="h5netcdf")
-
-
-def _encoded(cube: xr.Dataset) -> bytes:
-    return bytes(cube.to_netcdf(engine="h5netcdf"))
+    return xr.load_dataset(io.BytesIO(encoded), engine="h5netcdf")
 
 
 def safe_name(text: str) -> str:
@@ -61,7 +60,7 @@ def safe_name(text: str) -> str:
 
 def run_path(run: Run) -> str:
     point = describe_point(run.point).replace(", ", "+")
-    parts = [f"seed-{run.seed}", f"fold-{run.fold}" * (run.fold is not None), point and safe_name(point)]
+    parts = [f"seed-{run.seed}", "" if run.fold is None else f"fold-{run.fold}", point and safe_name(point)]
     return f"{safe_name(run.label)}/{'-'.join(filter(None, parts))}"
 
 
@@ -74,23 +73,21 @@ class _Folder:
             self.earlier |= json.loads((out / INDEX_FILE).read_bytes())
         self.previewed: set[str] = set()
 
-    def keep_others(self, cube: xr.Dataset) -> xr.Dataset:
+    def keep_others(self, study: Study) -> Study:
         try:
-            earlier = load_results(self.out)
+            earlier = read_folder(self.out).study
         except InputError:
-            return cube
-        kept = [label for label in earlier["model"].values.tolist() if label not in self.plan.labels]
-        if not kept:
-            return cube
-        if not fit_together(cube, earlier):
+            return study
+        kept = {model.model for model in earlier.models} - set(self.plan.labels)
+        if kept and not fit_together(study, earlier):
             self._copy_aside()
-            return cube
+            return study
         for kind in ("curves", "previews"):
             self.index[kind] += [entry for entry in self.earlier[kind] if entry["model"] in kept]
         folders = tuple(f"{kind}/{safe_name(label)}/" for kind in ("models", "logs") for label in kept)
         self.index["files"] += [name for name in self.earlier["files"] if name.startswith(folders)]
         self.index["files"] += [entry["file"] for entry in self.index["previews"]]
-        return joined(cube, earlier, kept, list(self.plan.suite.top.models))
+        return joined(study, earlier) if kept else study
 
     def _copy_aside(self) -> None:
         places = (self.out / f"earlier-{number}" for number in itertools.count(1))
@@ -104,15 +101,13 @@ class _Folder:
 
     def add(self, state: RunState) -> None:
         run = state.run
-        if state.status == "failed" and state.failure:
-            self._write(f"logs/{run_path(run)}.log", state.failure["log"].encode(errors="backslashreplace"))
-        if state.training:
-            self._add_model(run)
+        if state.status is Status.FAILED and state.failure:
+            self._write(f"logs/{run_path(run)}.log", state.failure.log.encode(errors="backslashreplace"))
+        if run.training and state.training:
+            self._add_model(run, run.training)
 
-    def _add_model(self, run: Run) -> None:
-        training = run.training
-        record = training and self.plan.store.read("trainings", training.key)
-        if not (training and record):
+    def _add_model(self, run: Run, training: Training) -> None:
+        if not (record := self.plan.store.read(Trained, training.key)):
             return
         seen = [*training.images.images, *(training.val.images if training.val else ())]
         about = {
@@ -125,20 +120,20 @@ class _Folder:
             "trained_on": training.images.name,
             "seen": sorted({image.pixels for image in seen}),
             "likenesses": {image.pixels: image.likeness for image in seen},
-            "made_on": record.content["history"].get("made_on", [{}]),
-            "signature": record.content.get("signature"),
+            "made_on": record.history.made_on,
+            "signature": record.signature,
         }
         folder = f"models/{run_path(run)}"
-        self._write(f"{folder}/{WEIGHTS_FILE}", safetensors.torch.save(record.tensors, {"format": "pt"}))
+        self._write(f"{folder}/{WEIGHTS_FILE}", safetensors.torch.save(dict(record.tensors), {"format": "pt"}))
         self._write(f"{folder}/{MODEL_FILE}", json.dumps(json.loads(canonical_json(about)), indent=1).encode())
-        curve = pd.DataFrame(record.content["history"]["curve"]).to_csv(index=False).encode()
+        curve = pd.DataFrame(record.history.curve).to_csv(index=False).encode()
         self.index["curves"].append(_entry_of(run) | {"file": self._write(f"{folder}/curve.csv", curve)})
 
-    def add_previews(self, runs: Sequence[Run], cube: xr.Dataset) -> None:
-        if len(self.previewed) >= MOST_PREVIEWED_MODELS:
+    def add_previews(self, runs: Sequence[Run], model: ModelResults, study: Study) -> None:
+        if not runs or len(self.previewed) >= MOST_PREVIEWED_MODELS:
             return
         self.previewed.add(runs[0].key)
-        for image, worst, run, record, number in chosen_previews(runs, cube, self.plan.store):
+        for image, worst, run, record, number in chosen_previews(runs, model, study, self.plan.store):
             arrays: Any = {name: tensor.numpy() for name, tensor in under(f"{number}.", record.tensors).items()}
             np.savez(content := io.BytesIO(), **dict(sorted(arrays.items())))
             name = self._write(f"previews/{record.checksum}-{number}.npz", content.getvalue())

@@ -11,9 +11,9 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ..atomic import write_bytes
 from ..errors import InputError
-from ..hashing import file_digest
+from .atomic import write_bytes
+from .hashing import file_digest
 from .seals import is_sealed
 
 LEDGER = ".harness-files"

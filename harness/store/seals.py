@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..atomic import write_bytes
+from .atomic import write_bytes
 
 KEYWORD = b"scattering-harness\0"
 _PNG_START, _PNG_END_BYTES = b"\x89PNG", 12

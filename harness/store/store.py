@@ -5,32 +5,25 @@ import json
 import logging
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import safetensors.torch
 import torch
 from filelock import BaseFileLock, FileLock, Timeout
+from pydantic import TypeAdapter
 from torch import Tensor
 
-from ..atomic import write_bytes
 from ..errors import InputError
-from ..formats import FORMAT_VERSION, require_readable
-from ..hashing import canonical_json
+from .atomic import write_bytes
+from .formats import FORMAT_VERSION, require_readable
+from .hashing import canonical_json
+from .records import Record
 
-log = logging.getLogger("harness")
-
-WITH_TENSORS = ("trainings", "checkpoints", "previews", "scorings")
-KINDS = (*WITH_TENSORS, "evaluations", "failures", "costs", "probes", "surveys", "history", "submissions")
+R = TypeVar("R", bound=Record)
 _METADATA_KEY = "harness"
-
-
-@dataclass(frozen=True)
-class Record:
-    content: Any
-    tensors: dict[str, Tensor]
-    checksum: str
+_adapter: Any = cache(TypeAdapter)
 
 
 class Damaged(Exception):
@@ -42,40 +35,37 @@ class Store:
         self.root = Path(root or os.environ.get("HARNESS_STORE") or "results/store").expanduser().resolve()
         self.cache = self.root / "cache"
 
-    def path(self, kind: str, key: str) -> Path:
-        return self.root / kind / f"{key}{'.safetensors' if kind in WITH_TENSORS else '.json'}"
+    def path(self, kind: type[Record], key: str) -> Path:
+        return self.root / kind.folder / f"{key}{kind.suffix}"
 
-    def keys(self, kind: str) -> list[str]:
-        return sorted(path.stem for path in (self.root / kind).glob("[!.]*"))
+    def keys(self, kind: type[Record]) -> list[str]:
+        return sorted(path.stem for path in (self.root / kind.folder).glob("[!.]*"))
 
-    def write(self, kind: str, key: str, content: Any, tensors: Mapping[str, Tensor] | None = None) -> None:
-        plain = {name: t.detach().to("cpu", copy=True).contiguous() for name, t in (tensors or {}).items()}
-        content = json.loads(canonical_json(content))
+    def write(self, key: str, record: Record) -> None:
+        plain = {name: it.detach().to("cpu", copy=True).contiguous() for name, it in record.tensors.items()}
+        fields = {name: value for name, value in vars(record).items() if name not in ("tensors", "checksum")}
+        content = json.loads(canonical_json(fields))
         text = json.dumps({"format_version": FORMAT_VERSION, "checksum": _checksum(content, plain), "content": content})
-        encoded = safetensors.torch.save(plain, {_METADATA_KEY: text}) if kind in WITH_TENSORS else text.encode()
-        write_bytes(self.path(kind, key), encoded)
+        encoded = text.encode() if record.suffix == ".json" else safetensors.torch.save(plain, {_METADATA_KEY: text})
+        write_bytes(self.path(type(record), key), encoded)
 
-    def read(self, kind: str, key: str) -> Record | None:
+    def read(self, kind: type[R], key: str) -> R | None:
         """The record, if it is there and whole. A damaged one is named and set aside, so that its work is redone."""
         path = self.path(kind, key)
         try:
-            return decode(path.read_bytes(), path)
+            return decode(kind, path.read_bytes(), path)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except Damaged:
-            log.warning(f"{path} is damaged. It was moved to {self.set_aside(kind, key)}, and its work will be redone.")
+            message = f"{path} is damaged. It was moved to {self.set_aside(kind, key)}, and its work will be redone."
+            logging.getLogger("harness").warning(message)
             return None
 
-    def set_aside(self, kind: str, key: str) -> Path:
-        path = self.path(kind, key)
+    def set_aside(self, kind: type[Record], key: str) -> Path:
         (self.root / "damaged").mkdir(exist_ok=True)
-        return path.replace(self.root / "damaged" / f"{kind}-{path.name}")
+        return self.path(kind, key).replace(self.root / "damaged" / f"{kind.folder}-{key}{kind.suffix}")
 
-    def content(self, kind: str, key: str) -> Any:
-        record = self.read(kind, key)
-        return record.content if record else None
-
-    def remove(self, kind: str, key: str) -> None:
+    def remove(self, kind: type[Record], key: str) -> None:
         self.path(kind, key).unlink(missing_ok=True)
 
     def lock(self, key: str) -> BaseFileLock:
@@ -91,26 +81,30 @@ class Store:
         except Timeout:
             return True
 
+    def locked_keys(self) -> set[str]:
+        return {path.name for path in (self.root / "locks").glob("[!.]*") if self.is_locked(path.name)}
+
 
 def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
 
 
-def decode(encoded: bytes, path: Path) -> Record:
+def decode(kind: type[R], encoded: bytes, path: Path) -> R:
     try:
         tensors, text = {}, encoded
-        if path.suffix == ".safetensors":
+        if kind.suffix == ".safetensors":
             header = encoded[8 : 8 + int.from_bytes(encoded[:8], "little")]
             tensors, text = safetensors.torch.load(encoded), json.loads(header)["__metadata__"][_METADATA_KEY]
         envelope = json.loads(text)
         require_readable(envelope["format_version"] + 0, path)
-        record = Record(envelope["content"], tensors, envelope["checksum"])
+        content, checksum = envelope["content"], envelope["checksum"]
+        if checksum != _checksum(content, tensors):
+            raise Damaged
+        record: R = _adapter(kind).validate_python(content | {"tensors": tensors, "checksum": checksum})
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
         raise Damaged from error
-    if record.checksum != _checksum(record.content, tensors):
-        raise Damaged
     return record
 
 

@@ -4,58 +4,33 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
-from typing import get_args
 
-from ..atomic import write_bytes, written_whole
 from ..errors import InputError
-from ..plan.runs import Plan
-from ..request import Request
-from ..suite.loading import budgets_of
-from ..suite.tables import Precision
+from .atomic import write_bytes, written_whole
+from .records import Checkpoint, Evaluation, Previews, Record, Trained
 from .store import Damaged, Store, decode
 
-Entry = tuple[str, str]
+Entry = tuple[type[Record], str]
 """A kind and a key."""
 
-PORTABLE = ("trainings", "checkpoints", "evaluations", "previews")
+PORTABLE: dict[str, type[Record]] = {kind.folder: kind for kind in (Trained, Checkpoint, Evaluation, Previews)}
 _MEMBER = re.compile(rf"({'|'.join(PORTABLE)})/([0-9a-f]{{24}})\.(json|safetensors)")
 LARGEST_MEMBER = 2**34
 
 
 def everything(store: Store) -> set[Entry]:
-    return {(kind, key) for kind in PORTABLE for key in store.keys(kind)}
-
-
-def used_at_any_budget(request: Request) -> set[Entry]:
-    budgets = budgets_of(request.written)
-    return {entry for budget in budgets for entry in used_at_any_precision(replace(request, budget=budget))}
-
-
-def used_at_any_precision(request: Request) -> set[Entry]:
-    """The store may hold work from other hardware, where `auto` meant the other precision."""
-    return {entry for each in get_args(Precision) for entry in _used_by(replace(request, precision=each).plan())}
-
-
-def _used_by(plan: Plan) -> set[Entry]:
-    entries = set()
-    for run in (run for runs in plan.jobs.values() for run in runs):
-        entries |= {("trainings", run.job_key), ("checkpoints", run.job_key)}
-        for trial in run.trials:
-            entries.add(("previews", run.trial_key(trial)))
-            entries |= {("evaluations", run.evaluation_key(trial, metric)) for metric in trial.metrics.values()}
-    return entries & everything(plan.store)
+    return {(kind, key) for kind in PORTABLE.values() for key in store.keys(kind)}
 
 
 def export_archive(store: Store, entries: Iterable[Entry], archive: Path) -> int:
-    whole = [entry for entry in sorted(entries) if store.read(*entry)]
+    whole = sorted(store.path(*entry) for entry in entries if store.read(*entry))
     if not whole:
         raise InputError(f"{store.root}: there is no such work to export.")
     if archive.exists() and not _is_export(archive):
         raise InputError(f"{archive} would be overwritten, and is no archive of stored work. Choose another name.")
     with written_whole(archive) as partial, zipfile.ZipFile(partial, "w") as bundle:
-        for path in (store.path(*entry) for entry in whole):
+        for path in whole:
             bundle.write(path, path.relative_to(store.root))
     return len(whole)
 
@@ -84,13 +59,13 @@ def _checked(bundle: zipfile.ZipFile, member: zipfile.ZipInfo, archive: Path) ->
     named = _MEMBER.fullmatch(member.filename)
     if not named or member.file_size > LARGEST_MEMBER:
         raise Damaged
-    decode(bundle.read(member), archive / member.filename)
-    return named[1], named[2]
+    decode(PORTABLE[named[1]], bundle.read(member), archive / member.filename)
+    return PORTABLE[named[1]], named[2]
 
 
 def prunable(store: Store, kept: set[Entry]) -> list[Path]:
     """All work but `kept`, and whatever can be made again without training."""
-    if any(store.is_locked(key) for key in store.keys("locks")):
+    if store.locked_keys():
         raise InputError(f"{store.root}: runs are at work in this store. Prune it when they are done.")
     leftovers = [path for name in ("damaged", "failures", "cache", "costs") for path in (store.root / name).rglob("*")]
     leftovers += store.root.glob("*/.partial-*")

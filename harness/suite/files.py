@@ -6,8 +6,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from ..errors import InputError, suggestion
-from ..limits import MAX_SUITE_BYTES
-from .overlay import Table
+from ..registry.overlay import Table
+from .limits import MAX_SUITE_BYTES
 
 
 def shipped_suites() -> dict[str, Path]:

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, Problems, suggestion
-from ..limits import MAX_RUNS
 from ..registry.options import options_of
+from ..registry.overlay import Table, merged, value_at, with_value
 from ..registry.registry import Registry
-from .overlay import Table, merged, with_value
+from .limits import MAX_RUNS
 from .setting import SettingReader
 from .suite import Suite
 from .sweep import points, read_axes
@@ -85,7 +85,8 @@ def _validate(
     if not active:
         raise InputError("leave_out: no model is left.")
     sweep = {axis.key: list(axis.values) for axis in axes}
-    return Suite(path, budget, table, top, labels, sweep, settings, perturbations, reported)
+    reference = {it.key: at for it in axes for at, value in it.values.items() if value == value_at(table, it.path)}
+    return Suite(path, budget, table, top, labels, sweep, reference, settings, perturbations, reported)
 
 
 def _overlaid(written: Table, budget: str, overrides: Sequence[Override]) -> Table:

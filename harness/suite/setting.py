@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..contracts.experiments import Task
 from ..errors import InputError, Problems
-from ..hashing import canonical_json
 from ..models.weights import StoredWeights, find_weights
+from ..registry.contracts.experiments import Task
 from ..registry.options import INITIALISATION, TEST_TIME
+from ..registry.overlay import Table, as_label, merged
 from ..registry.registry import Registry
 from ..registry.spec import Spec
-from .overlay import Table, as_label, merged
+from ..store.hashing import canonical_json
 from .suite import Coordinate, DataChoice, ModelChoice, Recipe, Setting
 from .tables import Data, Limit, Split, Term, Train, read_table, where_it_belongs
 
@@ -36,6 +36,7 @@ class SettingReader:
         with self.problems.gathering():
             task_spec = self.registry.resolve("task", table.get("task", {}), "task", self.base, hint=self.hint)
             task = task_spec.trial("task", cache=Path())
+            self.registry = self.registry.for_task(task.model_arguments)
         with self.problems.gathering():
             data = self._data(table.get("data", {}))
         defaults = dict(task.recipe) if task else _STAND_IN_RECIPE

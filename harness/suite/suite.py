@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..models.weights import StoredWeights
+from ..registry.overlay import Table
 from ..registry.spec import Spec
-from .overlay import Table
 from .tables import Limit, Reported, Split, Top, Train
 
 Coordinate = int | float | str
@@ -56,6 +56,8 @@ class Suite:
     top: Top
     labels: Sequence[str]
     sweep: Mapping[str, Sequence[Coordinate]]
+    reference: Mapping[str, Coordinate]
+    """The point of the sweep that the suite writes outside it, for the keys that it writes."""
     settings: Sequence[Setting]
     perturbations: Mapping[str, Spec]
     reported: Mapping[str, Reported]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import InputError, Problems, suggestion
-from .overlay import Table, as_label, key_path, with_value
+from ..registry.overlay import Table, as_label, key_path, with_value
 from .suite import Coordinate
 
 SWEEPABLE = "task.OPTION, train.KEY, models.LABEL.OPTION, data.train or data.val"

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field
 
-from ..limits import MAX_BATCH, MAX_CROP, MAX_RUNS, MAX_STEPS
+from ..models.devices import Precision
 from ..registry.options import options_of, validated
+from .limits import MAX_BATCH, MAX_CROP, MAX_RUNS, MAX_STEPS
 
 T = TypeVar("T")
-Precision = Literal["float32", "bfloat16"]
 Count = Annotated[int, Field(ge=1, le=MAX_STEPS)]
 Side = Annotated[int, Field(ge=1, le=MAX_CROP)]
 Share = Annotated[float, Field(ge=0, lt=1)]
@@ -96,7 +96,9 @@ _HOMES: Mapping[str, Callable[..., Any]] = MappingProxyType({"[train]": Train, "
 
 def where_it_belongs(key: str, task_options: Sequence[str] = ()) -> str:
     """A hint for a valid key under the wrong table."""
-    homes = [home for home, table in _HOMES.items() if key in options_of(table)] + ["task"] * (key in task_options)
+    homes = [home for home, table in _HOMES.items() if key in options_of(table)]
+    if key in task_options:
+        homes.append("task")
     if homes == ["the top"]:
         return "It belongs at the top of the file, above the first [table]. "
     return f"It belongs in {homes[0]}. " if homes else ""

@@ -58,8 +58,3 @@ class CBSD68(Published):
     """The 68 Berkeley test images in colour."""
 
     name, source = "cbsd68", f"{FFDNET}/testsets/CBSD68"
-
-
-@harness.hookimpl
-def harness_datasets() -> dict[str, type]:
-    return {dataset.name: dataset for dataset in (BSD400, BSD68, Set12, CBSD68)}

@@ -66,8 +66,3 @@ class Folder:
                 "use \"subfolder\" with one subfolder per patient, or a pattern such as '^([^_]+)_'."
             )
         return group
-
-
-@harness.hookimpl
-def harness_datasets() -> dict[str, type]:
-    return {"folder": Folder}

@@ -152,8 +152,3 @@ class Isic2017Resized(IsicSplit):
 
     def _folder(self) -> Path | None:
         return self.path / self.split if self.path else self.files.existing(f"{self.family}/{self.split}")
-
-
-@harness.hookimpl
-def harness_datasets() -> dict[str, type]:
-    return {"isic2017": Isic2017, "isic2018": Isic2018, "isic2017_256": Isic2017Resized}

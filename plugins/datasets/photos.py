@@ -24,8 +24,3 @@ class Photos:
     def samples(self) -> list[harness.Sample]:
         folder = Path(str(files("skimage"))) / "data"
         return [harness.Sample(name, folder / name) for name in PHOTOS[self.split]]
-
-
-@harness.hookimpl
-def harness_datasets() -> dict[str, type]:
-    return {"photos": Photos}

@@ -2,7 +2,6 @@
 
 import harness
 
-from .backbone import Backbone
 from .invariant import InvariantScattering
 from .learnable import LearnableScattering
 from .scattering import Scattering
@@ -16,5 +15,4 @@ def harness_encoders() -> dict[str, type]:
         "invariant_scattering": InvariantScattering,
         "learnable_scattering": LearnableScattering,
         "stationary_wavelet": StationaryWavelet,
-        "timm": Backbone,
     }

@@ -11,7 +11,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..memory import channels_last, is_traced
+import harness
+
+from ..memory import channels_last
 from .blocks import spans
 
 STOP_BAND = 4e-4
@@ -26,7 +28,7 @@ TILE_WIDTHS = range(16, 257, 16)
 def suits(maps: Tensor) -> bool:
     """The products rely on oneDNN's x86 kernels. Operation counts are those of the FFTs, on every machine."""
     quick = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    return quick and maps.is_cpu and maps.dtype == torch.float32 and not is_traced()
+    return quick and maps.is_cpu and maps.dtype == torch.float32 and not harness.is_being_counted()
 
 
 def tile_width(width: int, size: int) -> int:

@@ -30,8 +30,3 @@ class LevelLoss(nn.Module):
             output = nn.functional.interpolate(head(level.float()), prediction.output.shape[2:], mode="bilinear")
             losses.append(self.task_loss(harness.Prediction(output.float()), target))
         return torch.stack(losses).mean()
-
-
-@harness.hookimpl
-def harness_losses() -> dict[str, type]:
-    return {"skip": LevelLoss}

@@ -35,8 +35,3 @@ class CrossEntropy(nn.Module):
         likelihood = _logits(prediction, target).log_softmax(1).gather(1, target.clamp(min=0))
         counted = target >= 0
         return -(likelihood * counted).sum() / counted.sum().clamp(min=1)
-
-
-@harness.hookimpl
-def harness_losses() -> dict[str, type]:
-    return {"dice": Dice, "cross_entropy": CrossEntropy}

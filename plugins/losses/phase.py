@@ -66,8 +66,3 @@ class PhaseAlignment(nn.Module):
         pairs = pairwise(map(_phasors, prediction.bands))
         gaps = [nn.functional.interpolate(fine, coarse.shape[2:]) - coarse for fine, coarse in pairs]
         return torch.stack([_mean_rho(gap) for gap in gaps]).mean()
-
-
-@harness.hookimpl
-def harness_losses() -> dict[str, type]:
-    return {"phase_tv": PhaseTotalVariation, "phase_alignment": PhaseAlignment}

@@ -171,16 +171,3 @@ class BoundaryF1(OutlineMetric):
             for pair in ((predicted, true), (true, predicted))
         )
         return 2 * precision * recall / (precision + recall) if precision else 0.0
-
-
-@harness.hookimpl
-def harness_metrics() -> dict[str, type]:
-    return {
-        "dice": Dice,
-        "jaccard": Jaccard,
-        "thresholded_jaccard": ThresholdedJaccard,
-        "sensitivity": Sensitivity,
-        "specificity": Specificity,
-        "hd95": HD95,
-        "boundary_f1": BoundaryF1,
-    }

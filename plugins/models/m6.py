@@ -12,7 +12,7 @@ from torch import Tensor, nn
 import harness
 
 from ..layers import Block
-from ..memory import allocate_channels_last, is_traced
+from ..memory import allocate_channels_last
 from .bottleneck import Bottleneck, Projection
 
 TRIAL_SIZE = 64
@@ -97,7 +97,7 @@ class M6(nn.Module):
         batch, _, height, width = band.shape
         halo = self._level_halo(index)
         count = height // max(STRIP_ROWS, STRIP_PIXELS // (batch * width))
-        scoring = u.is_cpu and not (self.training or u.requires_grad or is_traced())
+        scoring = u.is_cpu and not (self.training or u.requires_grad or harness.is_being_counted())
         if not scoring or halo is None or count < 2 or u.shape[2:] != band.shape[2:]:
             return self._level(index, u, band)[2]
         output = allocate_channels_last(u, *u.shape)

@@ -1,4 +1,5 @@
 import ast
+import inspect
 import subprocess
 import sys
 from pathlib import Path
@@ -59,9 +60,17 @@ def loaded_after(code):
 
 
 def test_help_does_not_import_torch():
-    assert "torch" not in loaded_after("import harness.cli; harness.cli.app(['--help'])")
+    assert "torch" not in loaded_after("import harness.commands; harness.commands.app(['--help'])")
 
 
 def test_heavy_libraries_wait_until_they_are_used():
     heavy = {"timm", "segmentation_models_pytorch", "monai", "deepinv", "spandrel", "matplotlib"}
     assert not heavy & loaded_after("import harness; harness.Registry()")
+
+
+def test_every_exported_class_and_function_says_what_its_parameters_are():
+    for name in harness.__all__:
+        exported = getattr(harness, name)
+        if inspect.isfunction(exported):
+            assert all(f"{it}:" in exported.__doc__ for it in inspect.signature(exported).parameters), name
+        assert exported.__doc__, name

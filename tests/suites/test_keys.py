@@ -9,15 +9,16 @@ import pytest
 import torch
 
 import harness
-from harness.hashing import digest
 from harness.plan.carrying import former_description
-from harness.plan.probing import Findings, Prober
+from harness.plan.probing import Prober
+from harness.plan.request import make_request
 from harness.plan.state import RunState
 from harness.registry.hooks import KINDS
 from harness.registry.spec import Spec
-from harness.request import make_request
 from harness.results.folder import shipped_results
 from harness.results.provenance import former_identity, provenance
+from harness.store.hashing import digest
+from harness.store.records import Probe
 from harness.suite.files import read_toml, shipped_suites
 
 PINNED = json.loads(Path(__file__).with_name("keys.json").read_text())
@@ -29,8 +30,12 @@ CPU = torch.device("cpu")
 def planned(monkeypatch):
     """Building the models would take minutes, and decides no key."""
     fixed = {"identity", "bm3d"}
-    monkeypatch.setattr(Prober, "__call__", lambda self, label, spec, *_: Findings(spec.name not in fixed, [], False))
-    monkeypatch.setattr("harness.request.fastest_precision", lambda device: "bfloat16")
+    monkeypatch.setattr(
+        Prober,
+        "__call__",
+        lambda self, label, spec, *_: Probe(trainable=spec.name not in fixed, told=[], needs_two_images=False),
+    )
+    monkeypatch.setattr("harness.plan.request.fastest_precision", lambda device: "bfloat16")
     return lambda name, budget, overrides: make_request(name, CPU, budget, overrides).plan()
 
 
@@ -44,7 +49,7 @@ def on_stand_ins(name):
 
 
 def identity_of(run, plan):
-    return provenance([RunState(run, None, {}, None)], plan)["identity"]
+    return provenance([RunState(run)], plan).identity
 
 
 @pytest.mark.parametrize("name", PINNED["suites"])

@@ -9,10 +9,10 @@ import pytest
 import skimage.data
 
 import harness
+from harness.registry.overlay import parse_override
 from harness.results.folder import shipped_results
 from harness.suite.files import find_suite, read_toml
 from harness.suite.loading import load_suite
-from harness.suite.overlay import parse_override
 
 REGISTRY = harness.Registry()
 WEIGHTS = {plugin.name: plugin.target for plugin in REGISTRY.plugins("weights") if isinstance(plugin.target, Path)}

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..gallery import Scene
-from ..table import Table
+from ..model.table import Table
 from .canvas import Drawing
 from .cost import cost_figure
 from .curves import perturbation_figure, sweep_figures, training_figure
 from .differences import differences_figure
+from .gallery import Scene
 from .samples import samples_figure
 from .style import styles_of
 

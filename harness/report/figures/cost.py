@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from ..table import Group, Row, Section
+from ..model.table import Group, Row, Section
 from .canvas import Drawing, add_legend, panels
 from .style import Style
 
@@ -54,12 +54,12 @@ def cost_figure(section: Section, number: int, styles: dict[Row, Style]) -> Iter
 
 
 def _incomplete(row: Row) -> bool:
-    return bool(row.entry and row.entry.texts["uncounted"])
+    return bool(row.entry and row.entry.cost.uncounted)
 
 
 def _cost(row: Row, name: str) -> float:
     """Zero where it is unknown."""
-    value = row.entry.cost[name] if row.entry and not (name == "macs" and _incomplete(row)) else 0
+    value = getattr(row.entry.cost, name) if row.entry and not (name == "macs" and _incomplete(row)) else 0
     return value * (1e3 if name == "latency" else 1) if value > 0 else 0
 
 

@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from ...results.folder import UNPERTURBED
-from ..table import Result, Row, Section, Table, plain
+from ...results.schema import UNPERTURBED
+from ..model.table import Result, Row, Section, Table, plain
 from .canvas import Drawing, add_legend, panels, wrapped
 from .style import Style
 
@@ -87,7 +87,7 @@ def perturbation_figure(section: Section, number: int, styles: dict[Row, Style])
     for panel, (kind, unit, target, steps) in zip(axes, plots, strict=True):
         moves = any(p.kind == kind and p.target == "moved" for p in section.perturbations)
         # No movement is a movement of 0, but the strength of any other perturbation may have another neutral value.
-        strengths = [(0.0, UNPERTURBED)] * moves + [(p.strength, p.label) for p in steps]
+        strengths = ([(0.0, UNPERTURBED)] if moves else []) + [(p.strength, p.perturbation) for p in steps]
         for row in section.measured:
             points = [(strength, result) for strength, label in strengths if (result := row.result(metric, label))]
             legend[row.title_with_group] = _Series(styles[row], points).draw(panel)

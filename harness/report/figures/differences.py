@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..table import Row, Section
+from ..model.table import Row, Section
 from .canvas import Drawing, panels, wrapped
 from .style import Style
 
@@ -12,13 +12,12 @@ from .style import Style
 def differences_figure(section: Section, number: int, styles: dict[Row, Style]) -> Iterator[Drawing]:
     metric = section.metrics[0]
     compared = [
-        (row, found.difference, found.scores.values.mean(axis=0) - theirs.scores.values.mean(axis=0))
+        (row, found.difference, found.differences)
         for _, rows in section.groups()
         for row in rows
-        if (found := row.result(metric)) and found.difference and found.scores
-        if row.baseline and (theirs := row.baseline.result(metric)) and theirs.scores
+        if (found := row.result(metric)) and found.difference and found.differences is not None
     ]
-    count = len(section.counted_in(metric))
+    count = len(section.images.counted_in(metric))
     if not compared or count < 2:
         return
     labels = [wrapped(row.title, 42) for row, _, _ in compared]
@@ -36,7 +35,7 @@ def differences_figure(section: Section, number: int, styles: dict[Row, Style]) 
     panel.set_yticks(range(len(compared)), labels)
     panel.set_ylim(len(compared) - 0.5, -0.5)
     panel.grid(visible=False, axis="y")
-    against = {row.baseline.title for row, _, _ in compared if row.baseline}
+    against = {row.baseline for row, _, _ in compared}
     panel.set_xlabel(
         wrapped(f"{metric.head} less that of {against.pop() if len(against) == 1 else 'the baseline'}", 90)
     )

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from matplotlib.figure import Figure
 
-from ..gallery import Scene
 from .canvas import Drawing, wrapped
+from .gallery import Scene
 
 MOST_SCENES, MOST_MODELS = 2, 6
 TILE = 1.4

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..table import Row, Table
+from ..model.table import Row, Table
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
 """Okabe and Ito's colours for colour-blind readers, with grey in place of a yellow that is too faint on white."""

@@ -12,11 +12,11 @@ from pathlib import Path
 import jinja2
 from PIL import Image
 
-from ..captions import training_facts
+from ..figures.gallery import Scene
 from ..figures.style import styles_of
-from ..gallery import Scene
-from ..grids import grids_of
-from ..table import Table
+from ..model.table import Table
+from ..tables.captions import training_facts
+from ..tables.layout import grids_of
 
 FIGURE_BYTES = 4_000_000
 GALLERY_BYTES = 9_000_000

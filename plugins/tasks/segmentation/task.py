@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 import torch
 from pydantic import Field
 from safetensors.torch import load_file
@@ -12,7 +13,6 @@ from torch import Tensor
 import harness
 
 from .batches import Augmentation, MaskBatches
-from .constant import best_constant_class
 from .masks import IGNORED, read_mask
 from .resizing import ResizedCopies, as_seen, classes_at, mask_file
 
@@ -65,7 +65,7 @@ class Segmentation:
         return harness.Truth(empty=not any(shares[1:]), shares=shares)
 
     def controls(self, truths: Sequence[harness.Truth]) -> dict[str, dict[str, Any]]:
-        answer = best_constant_class(truths)
+        answer = _best_constant_class(truths)
         return {
             "all object" if self.classes == 2 else f"all class {answer}": {"name": "constant_class", "answer": answer}
         }
@@ -90,3 +90,10 @@ class Segmentation:
 
     def predict(self, model: Callable[[Tensor], Tensor], image: Tensor) -> Tensor:
         return classes_at(model(as_seen(image, self.channels, self.size)), (image.shape[1], image.shape[2]))
+
+
+def _best_constant_class(truths: Sequence[harness.Truth]) -> int:
+    """By mean Dice, which is taken over the classes that the truth or the answer holds, the background aside."""
+    shares = np.array([truth.shares for truth in truths])[:, 1:]
+    dice = 2 * shares / (1 + shares) / np.maximum(1, np.count_nonzero(shares, axis=1))[:, None]
+    return 1 + int(dice.sum(axis=0).argmax())

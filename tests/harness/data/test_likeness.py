@@ -80,6 +80,4 @@ def test_the_published_sets_share_no_image_and_the_shipped_marks_are_bsd400s(rea
     assert not any(map(index.of, likenesses("bsd68", "set12", "cbsd68")))
     pixels, shipped = zip(*harness.build("dataset", "bsd400", files=harness.DataFiles()).marks, strict=True)
     assert [index.of(likeness)[0] for likeness in shipped] == list(range(400))
-    assert (
-        sorted(pixels) == json.loads((files("harness_plugins") / "models/weights/m6_25/model.json").read_text())["seen"]
-    )
+    assert sorted(pixels) == json.loads((files("harness_plugins") / "weights/m6_25/model.json").read_text())["seen"]

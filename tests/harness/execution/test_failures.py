@@ -102,7 +102,7 @@ def test_training_and_scoring_are_in_true_float32_whatever_a_plugin_sets(start, 
 def test_a_large_image_is_scored_in_exact_tiles_from_the_start(run, monkeypatch, write_photos):
     write_photos("test", 1, size=(500, 2200))
     with monkeypatch.context() as patch:
-        patch.setattr("harness.evaluation.scoring.LARGEST_WHOLE", 10**9)
+        patch.setattr("harness.models.predictors.LARGEST_WHOLE", 10**9)
         patch.setattr("harness_plugins.metrics.fidelity.STRIP_VALUES", 10**9)
         whole = run(store="other")
     widths = []

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.evaluation.scoring import Scorer
+from harness.execution.evaluation.scoring import Scorer
 from harness.results.folder import read_folder
 
 VALIDATED = ("data.split.val=0.3", "train={steps=250, validations=4, select='best', lr=0.05}")

@@ -1,9 +1,11 @@
+import copy
 from pathlib import Path
 
 import pytest
 import torch
 
 import harness
+from harness.registry.hooks import PLURALS, Specifications, hook_name
 
 BLUR = '''
 import torch
@@ -111,3 +113,56 @@ def test_a_mistake_in_a_plugin_is_shown_where_it_is(command, tiny_suite, old, ne
     ended = command("run", tiny_suite, "--plugin", "blur.py", "--set", MINE)
     assert ended.status == 2
     assert message in ended.err
+
+
+SCALED = """
+import torch, harness
+from harness_plugins.tasks.denoising.task import Denoising
+
+class Scaled(Denoising):
+    def __init__(self) -> None:
+        super().__init__()
+        self.model_arguments |= {"scale": 4}
+
+class Mine(torch.nn.Module):
+    def __init__(self, scale: int = 1) -> None:
+        super().__init__()
+        self.scale = scale
+
+    def forward(self, x):
+        return x * 0 + self.scale / 10
+
+@harness.hookimpl
+def harness_tasks():
+    return {"scaled": Scaled}
+
+@harness.hookimpl
+def harness_models():
+    return {"mine": Mine}
+"""
+
+
+def test_what_a_task_supplies_beats_a_default_but_not_the_suite(run_tiny):
+    Path("scaled.py").write_text(SCALED)
+    models = "models.mine={}", "models.four={name='mine', scale=4}", "models.one={name='mine', scale=1}"
+    mine, four, one = run_tiny("task=scaled", *models, only=["mine", "four", "one"], plugins=["scaled.py"]).psnr.values
+    assert (mine == four).all() and (mine != one).all()
+
+
+def test_every_hook_has_a_documented_specification():
+    assert all(getattr(Specifications, hook_name(kind)).__doc__ for kind in PLURALS)
+
+
+def test_details_come_by_way_of_forward_so_that_wrappers_and_hooks_see_the_call():
+    model, x = (
+        harness.build("model", "m6", in_channels=1, out_channels=1, encoder={"J": 1, "L": 2}),
+        torch.rand(1, 1, 8, 8),
+    )
+    graphs, calls = [], []
+    model.eval().register_forward_hook(lambda *_: calls.append(1))
+    plain = harness.prediction_of(model, x)
+    assert (len(calls), len(plain.gates)) == (1, 1)
+    assert torch.equal(model(x), plain.output) and torch.equal(copy.deepcopy(model)(x), plain.output)
+    compiled = torch.compile(model, backend=lambda graph, inputs: graphs.append(graph) or graph.forward)
+    torch.testing.assert_close(harness.prediction_of(compiled, x).gates, plain.gates)
+    assert graphs

@@ -6,8 +6,9 @@ import pytest
 
 from harness import InputError
 from harness.report import compare
-from harness.report.building import build_table
-from harness.report.formats.markdown import to_markdown
+from harness.report.model.building import build_table
+from harness.report.tables.markdown import to_markdown
+from harness.results.schema import RecipeSource
 
 
 def by_model(*folders, **choices):
@@ -82,8 +83,8 @@ def test_bold_never_contradicts_a_star(folder):
 
 
 def test_a_tie_between_recipes_goes_to_the_suites_own(folder):
-    models = {"own": {"recipe": {"steps": 900}}, "common": 25}
-    rows = by_model(folder("a", models, suite={"models": {"own": {"train": {"steps": 900}}}}))
+    models = {"own": {"recipe": {"steps": 900}, "recipe_source": RecipeSource.OWN_TABLE}, "common": 25}
+    rows = by_model(folder("a", models))
     assert rows.group.tolist() == ["trained differently", "trained"]
 
 
@@ -137,10 +138,10 @@ def test_a_task_sweep_and_datasets_make_sections_that_merge_with_plain_runs(fold
     }  # fmt: skip
 
 
-@pytest.mark.parametrize(("suite", "reference"), [({}, 2), ({"models": {"m": {"encoder": {"J": 3}}}}, 3)])
-def test_a_model_sweep_makes_rows_and_passes_other_models_by(folder, suite, reference):
+@pytest.mark.parametrize(("written", "reference"), [({}, 2), ({"models.m.encoder.J": 3}, 3)])
+def test_a_model_sweep_makes_rows_and_passes_other_models_by(folder, written, reference):
     models = {"m": lambda point: 20 + point["models.m.encoder.J"], "other": 20}
-    results = folder("a", models, sweep={"models.m.encoder.J": [2, 3, 4]}, baseline="m", suite=suite)
+    results = folder("a", models, sweep={"models.m.encoder.J": [2, 3, 4]}, baseline="m", reference=written)
     rows = compare(results)
     assert rows.model.tolist() == ["m", "m", "m", "other"]
     assert set(rows.baseline) == {f"m (J={reference})"}
@@ -166,10 +167,8 @@ def test_a_recipe_sweep_is_one_group_and_is_compared_point_by_point(folder):
 
 
 def test_without_a_baseline_a_sweep_is_compared_with_the_point_that_the_suite_writes(folder):
-    losses = [{"l2": 1}, {"l1": 1}]
-    suite = {"train": {"loss": losses[1]}, "sweep": {"train.loss": losses}}
     models = {"x": lambda point: 25 + (point["train.loss"] == "l2=1")}
-    results = folder("a", models, sweep={"train.loss": ["l2=1", "l1=1"]}, suite=suite)
+    results = folder("a", models, sweep={"train.loss": ["l2=1", "l1=1"]}, reference={"train.loss": "l1=1"})
     assert compare(results).psnr_sweep_diff.dropna().tolist() == pytest.approx([1], abs=0.1)
     assert "reference: x (loss: l1=1)" in text(results)
 

@@ -10,12 +10,12 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from harness.report import print_table
-from harness.report.building import build_table
-from harness.report.formats.frame import to_csv
-from harness.report.formats.latex import to_latex
-from harness.report.formats.markdown import to_markdown
-from harness.report.grids import grids_of
-from harness.report.numbers import with_prefix
+from harness.report.model.building import build_table
+from harness.report.tables.frame import to_csv
+from harness.report.tables.latex import to_latex
+from harness.report.tables.layout import grids_of
+from harness.report.tables.markdown import to_markdown
+from harness.report.tables.numbers import with_prefix
 
 LABELS = ["<b>x</b>", "50%_a&b", "=1+1", "../x", "[red]a|b[/]", "*$\\input{x}$*", "![i](x) _é_ σ 中", "a\x1b[2J\nb"]
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from harness.report import page, write_report
-from harness.report.building import build_table
 from harness.report.figures import drawings_of
 from harness.report.figures.cost import pareto_front
-from harness.report.gallery import FOUND, TRUTH, scenes_of
+from harness.report.figures.gallery import FOUND, TRUTH, scenes_of
+from harness.report.model.building import build_table
 
 MARKUP = "</script><img src=x onerror=alert(1)> $\\frac"
 

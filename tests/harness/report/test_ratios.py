@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 
 import harness
-from harness.report.statistics import Scores, difference
+from harness.report.model.statistics import Scores, difference
 
 
 def effect(values, **coordinates):

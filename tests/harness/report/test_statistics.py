@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from harness.report.statistics import Difference, Scores, best_of, difference, groups_of, holm
+from harness.report.model.statistics import Difference, Scores, best_of, difference, groups_of, holm
 
 TRIALS = 1000
 

@@ -10,9 +10,10 @@ import pytest
 from scipy import stats
 
 import harness
-from harness.report.building import build_table
-from harness.report.formats.markdown import to_markdown
+from harness.report.model.building import build_table
+from harness.report.tables.markdown import to_markdown
 from harness.results.folder import read_folder
+from harness.store.records import Machine
 
 pytestmark = pytest.mark.usefixtures("without_figures")
 NET = "name='dncnn', depth=2, width=2"
@@ -165,9 +166,9 @@ def test_under_cross_validation_the_gallery_has_the_worst_images_of_all_folds(ru
 
 
 def test_a_training_keeps_its_own_machine_when_it_is_reported_on_another(run_tiny, command, monkeypatch):
-    there = {"device": "Far GPU", "threads": 7, "versions": {"torch": "2.0"}}
+    there = Machine("Far GPU", 7, {"torch": "2.0"})
     with monkeypatch.context() as patch:
-        patch.setattr("harness.training.loop.this_machine", lambda device: there)
+        patch.setattr("harness.execution.training.loop.this_machine", lambda device: there)
         seconds = run_tiny(store="far", out="far-out").training_seconds.sel(model="net").item()
     command("store", "export", "work.zip", "--store", "far")
     command("store", "import", "work.zip")
@@ -194,3 +195,16 @@ def test_validation_images_under_other_names_train_nothing(run_tiny, write_photo
 def test_a_loss_with_other_options_is_another_recipe(run_tiny):
     run_tiny("train.loss=log_l2", f"models.b={{{NET}, train.loss={{log_l2={{floor=0.1}}}}}}")
     assert rows("out").notes["b"] == "Trained with loss_options {log_l2={floor=0.1}}, not none."
+
+
+@pytest.mark.parametrize("of_0_3", [False, True])
+def test_the_cube_says_which_point_and_recipe_are_the_suites_own(run_tiny, of_0_3):
+    own = f"models.a={{{NET}, train={{steps=9, loss='l2'}}}}"
+    cube = run_tiny(own, "train={loss={l1=1}}", 'sweep={"train.loss"=[{l2=1}, {l1=1}]}')
+    if of_0_3:
+        cube = cube.drop_vars(["held_out_in", "recipe_source", "left_out"])
+        cube.drop_attrs(deep=False).assign_attrs({k: v for k, v in cube.attrs.items() if k != "reference"}).to_netcdf(
+            "out/results.nc"
+        )
+    assert rows("out").group["a"] == "trained differently"
+    assert set(rows("out").reference["net"]) == {"net (loss: l1=1)"}

@@ -8,7 +8,8 @@ import pytest
 import torch
 
 import harness
-from harness.store.store import KINDS, Store
+from harness.store.records import Checkpoint, Evaluation, Previews, Trained
+from harness.store.store import Store
 
 FIXTURE = Path(__file__).parent / "format_1"
 
@@ -30,8 +31,8 @@ def test_a_cube_and_a_model_of_version_1_open(old, command):
 
 def test_a_store_of_version_1_opens_whole(old, command):
     store = Store(old / "store")
-    records = {kind: [store.read(kind, key) for key in store.keys(kind)] for kind in KINDS}
-    assert all(records[kind] and all(records[kind]) for kind in ("trainings", "checkpoints", "evaluations"))
+    for kind in (Trained, Checkpoint, Evaluation, Previews):
+        assert (records := [store.read(kind, key) for key in store.keys(kind)]) and all(records)
     assert "checkpoint at step" in command("status", "--store", store.root).out
 
 
@@ -41,7 +42,7 @@ def test_a_newer_version_is_refused_and_left_alone(old, command):
         path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 2}))
     harness.load_results(old / "out").assign_attrs(format_version=2).to_netcdf(old / "out/results.nc")
     for read in (
-        lambda: Store(old / "store").read("evaluations", record.stem),
+        lambda: Store(old / "store").read(Evaluation, record.stem),
         lambda: harness.load_model(old / "out/models/m6/seed-0"),
         lambda: harness.load_results(old / "out"),
     ):

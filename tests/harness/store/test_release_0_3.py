@@ -11,7 +11,7 @@ import xarray as xr
 from safetensors.torch import load_file
 
 import harness
-from harness.training.learner import Learner
+from harness.execution.training.learner import Learner
 
 pytestmark = pytest.mark.usefixtures("without_figures")
 

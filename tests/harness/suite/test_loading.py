@@ -8,10 +8,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import harness
-from harness.request import make_request
+from harness.plan.request import make_request
+from harness.registry.overlay import merged
 from harness.suite.files import shipped_suites
 from harness.suite.loading import load_suite
-from harness.suite.overlay import merged
 
 REGISTRY = harness.Registry()
 seeded = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))

@@ -10,7 +10,7 @@ from harness_plugins.encoders import scattering
 from harness_plugins.models import m6
 
 import harness
-from harness.cost import count
+from harness.models.cost import count
 
 PlainM6 = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "plain_m6.py"))["PlainM6"]
 SMALL = {"J": 2, "L": 2}

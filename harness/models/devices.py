@@ -1,0 +1,117 @@
+"""Chooses the device and the precision."""
+
+import platform
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+
+from ..errors import InputError
+from ..store.records import Machine
+
+Precision = Literal["float32", "bfloat16"]
+LIBRARIES = ("scattering-harness", "torch", "numpy", "kymatio", "timm", "segmentation-models-pytorch", "fvcore")
+
+
+def choose_device(name: str | None) -> torch.device:
+    try:
+        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+    except RuntimeError:
+        device = None
+    if device is None or device.type not in ("cpu", "cuda"):
+        raise InputError(f"--device {name}: should be cpu, cuda or cuda:N.")
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise InputError(f"--device {name}: torch sees {torch.cuda.device_count()} GPUs here. Use --device cpu.")
+    return device
+
+
+def fastest_precision(device: torch.device) -> Precision:
+    """bfloat16 where the hardware computes in it natively. Elsewhere it would be emulated, and slower."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return "bfloat16" if native else "float32"
+
+
+def hardware(device: torch.device) -> str:
+    """What a latency was measured on."""
+    if device.type != "cpu":
+        return _device_name(device)
+    threads = torch.get_num_threads()
+    return f"{_device_name(device)}, {threads} {'thread' if threads == 1 else 'threads'}"
+
+
+def this_machine(device: torch.device) -> Machine:
+    return Machine(_device_name(device), torch.get_num_threads(), versions())
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+
+
+@cache
+def _device_name(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.+)", info.read_text()) if info.is_file() else None
+    return " ".join(named[1].split()) if named else platform.processor() or platform.machine()
+
+
+def seed_everything(seed: int, device: torch.device) -> None:
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.manual_seed_all(seed)
+
+
+@contextmanager
+def full_float32() -> Iterator[None]:
+    """Whatever a plugin or a caller has set. Even by default, CUDA convolutions round float32 inputs to 10 bits."""
+    backends: Any = torch.backends
+    kinds = [backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn]
+    kinds += [backends.mkldnn.matmul, backends.mkldnn.conv, backends.mkldnn.rnn]
+    before = [kind.fp32_precision for kind in kinds]
+    for kind in kinds:
+        kind.fp32_precision = "ieee"
+    try:
+        with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+            yield
+    finally:
+        for kind, precision in zip(kinds, before, strict=True):
+            kind.fp32_precision = precision
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or (
+        isinstance(error, RuntimeError) and any(sign in str(error) for sign in ("can't allocate memory", "bad_alloc"))
+    )
+
+
+def keep_freed_memory() -> None:
+    """Spares later CPU passes their page faults: glibc reuses blocks only up to the largest freed so far, or 32 MiB."""
+    bytes(31 * 2**20)
+
+
+_counting = ContextVar("counting", default=False)
+
+
+@contextmanager
+def counting() -> Iterator[None]:
+    token = _counting.set(True)
+    try:
+        yield
+    finally:
+        _counting.reset(token)
+
+
+def is_being_counted() -> bool:
+    """Whether operations are being traced, or a pass prepares for that. A model should then take its plain path."""
+    return _counting.get() or bool(torch.jit.is_tracing())  # type: ignore[attr-defined, no-untyped-call]

@@ -1,0 +1,1 @@
+"""Denoisers on a tight Morlet frame."""
