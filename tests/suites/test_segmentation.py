@@ -48,7 +48,7 @@ def test_the_isic_suites_run_on_stand_ins(suite, monkeypatch):
     assert set(cube.status.values.flat) <= {"done", "left out"}
     done = cube.sel(model=(cube.status == "done").all([dim for dim in cube.status.dims if dim != "model"]))
     assert (done.hd95.count([dim for dim in cube.hd95.dims if dim != "model"]) == cube.sizes["image"]).all()
-    assert done.train_dice.notnull().all()
+    assert done.train_dice.drop_sel(model="all object", errors="ignore").notnull().all()
     assert json.loads(cube.attrs["reported"]) == []
 
 

@@ -26,7 +26,7 @@ def test_small_images_share_calls_and_get_their_own_results():
     task, model = harness.build("task", "denoising"), Watched()
     images = [torch.rand(shape) / 2 for shape in [(1, 5, 6), (3, 5, 6), (1, 4, 4), (1, 5, 6), (1, 1, BATCH_PIXELS)]]
     together = predict_images(model, task, images, CPU)
-    assert max(model.batches) == 3
+    assert max(model.batches) == 5  # Two grey images, and the three channels of a colour one.
     for image, result in zip(images, together, strict=True):
         torch.testing.assert_close(result, *predict_images(model, task, [image], CPU))
 
