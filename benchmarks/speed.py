@@ -106,22 +106,22 @@ def frames(device: torch.device) -> Iterator[Row]:
             yield Row(f"{name} against DnCNN, {width}×{height}", rival, ours, target)
 
 
+def stepper(model: nn.Module, x: Tensor, mixed: bool = False) -> Work:
+    optimizer = torch.optim.Adam(model.to(x.device).train().parameters())
+
+    def step() -> None:
+        optimizer.zero_grad()
+        with torch.autocast(x.device.type, torch.bfloat16, enabled=mixed):
+            loss = F.l1_loss(model(x), x)
+        loss.backward()
+        optimizer.step()
+
+    return step
+
+
 def training(device: torch.device) -> Iterator[Row]:
     x = torch.rand(4 if device.type == "cpu" else 16, 1, 128, 128, device=device)
-
-    def stepper(model: nn.Module, mixed: bool = False) -> Work:
-        optimizer = torch.optim.Adam(model.to(device).train().parameters())
-
-        def step() -> None:
-            optimizer.zero_grad()
-            with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
-                loss = F.l1_loss(model(x), x)
-            loss.backward()
-            optimizer.step()
-
-        return step
-
-    plain, ours, mixed = race(device, stepper(PlainM6()), stepper(m6(device)), stepper(m6(device), mixed=True))
+    plain, ours, mixed = race(device, stepper(PlainM6(), x), stepper(m6(device), x), stepper(m6(device), x, mixed=True))
     yield Row(f"M6 training step, {len(x)}×128×128", plain, ours, 3)
     yield Row("  with mixed precision, against plain float32", plain, mixed, None if x.is_cpu else 5)
 
@@ -181,6 +181,19 @@ def untuned(device: torch.device) -> Iterator[Row]:
         yield Row(f"M6 inference, {name}", *race(device, *(partial(model, x) for model in models)), 1)
 
 
+def odd_sizes(device: torch.device) -> Iterator[Row]:
+    """The three targets, at sizes that nothing was tuned to."""
+    plain, ours = PlainM6().to(device).eval(), m6(device)
+    x = torch.rand(1, 1, 283, 377, device=device)
+    with torch.no_grad():
+        yield Row("Encoder, 377×283", *race(device, partial(scatter, x), partial(ours.encoder, x)), 6)
+        yield Row("M6 inference, 377×283", *race(device, partial(plain, x), partial(ours, x)), 4)
+    for shape in ((6, 1, 88, 88), (16, 1, 40, 40)):
+        x = torch.rand(shape, device=device)
+        times = race(device, stepper(plain, x), stepper(ours, x))
+        yield Row(f"M6 training step, {len(x)}×{shape[2]}×{shape[3]}", *times, 3)
+
+
 @torch.no_grad()
 def huge(device: torch.device) -> Iterator[Row]:
     """Plain M6 would need over 40 GB, so it gets the easier task of 16 separate tiles. One cold pass each."""
@@ -217,7 +230,9 @@ def rates(device: torch.device) -> Iterator[str]:
     yield f"Learned layers, with skips and activations: {learned_rate:.0f} GMAC/s, {share:.0%} of the better product"
 
 
-PARTS = {p.__name__: p for p in (encoder, inference, frames, training, memory, invariant, untuned, rates, huge)}
+PARTS = {
+    p.__name__: p for p in (encoder, inference, frames, training, memory, invariant, untuned, odd_sizes, rates, huge)
+}
 
 
 def main() -> None:

@@ -5,6 +5,9 @@ import os
 import lazy_loader
 
 from .data import MAX_PIXELS
+from .execution.tuning import tune
+
+tune()
 
 # OpenCV reads these once, when it loads. It then refuses an oversized image from the header alone.
 os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PIXELS))

@@ -4,6 +4,7 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -13,7 +14,7 @@ from filelock import FileLock
 from .errors import InputError
 from .execution.control import Control, Stopped, standard_output
 from .execution.costs import Costs
-from .execution.local import plan_safely, run_here, run_in_workers
+from .execution.local import plan_safely, run_locally
 from .execution.slurm import read_cluster, submit_or_collect
 from .execution.workers import Workers
 from .models.devices import choose_device, hardware
@@ -27,7 +28,7 @@ from .results.publishing import publish, safe_name
 from .store.atomic import writable_folder
 from .store.ownership import CUBE_FILE, INDEX_FILE, REPORT_FILES, OutputFolder
 from .store.records import Status
-from .suite.limits import MAX_JOBS
+from .suite.limits import check_jobs
 
 MOST_SECONDS_TO_WIND_UP = 30
 
@@ -44,7 +45,8 @@ def run(
     overrides: Sequence[str] = (),
     plugins: Sequence[str | Path] = (),
     max_minutes: float | None = None,
-    jobs: int = 1,
+    jobs: int | None = None,
+    deterministic: bool = False,
     slurm: str | Path | None = None,
     quiet: bool = False,
     confirm: Callable[[str], bool] | None = None,
@@ -64,7 +66,8 @@ def run(
         overrides: Such as `"train.steps=100"`, as for `--set`.
         plugins: Loose plugin files.
         max_minutes: Stop cleanly within this time. The same call goes on.
-        jobs: Worker processes. With more than one, call this under `if __name__ == "__main__":`.
+        jobs: Worker processes. Default: as many as is fastest for the plan, within memory.
+        deterministic: Use only kernels that repeat their results on a GPU.
         slurm: A cluster file, to submit the runs to Slurm or collect them.
         quiet: Print nothing.
         confirm: Asked before a download of a gigabyte or more. By default the answer is no.
@@ -73,14 +76,14 @@ def run(
         `harness.run("quickstart", budget="smoke").psnr.mean(["seed", "image"])`
     """
     control = Control(standard_output(quiet), _deadline(max_minutes))
-    if not 1 <= jobs <= MAX_JOBS or (slurm and jobs > 1):
-        raise InputError(f"--jobs {jobs}: should be from 1 to {MAX_JOBS}, and cannot go with --slurm.")
+    check_jobs(jobs, bool(slurm))
     cluster = read_cluster(Path(slurm)) if slurm else None
     chosen = cluster.device if cluster else choose_device(device)
     request = make_request(suite, chosen, budget, overrides, only, plugins, data, store)
-    with Workers(jobs, torch.device("cpu") if cluster else chosen, control) as workers:
+    request = replace(request, deterministic=deterministic)
+    with Workers(torch.device("cpu") if cluster else chosen, control) as workers:
         request, plan = (
-            plan_safely(request, confirm, workers) if cluster or jobs > 1 else (request, request.plan(confirm))
+            plan_safely(request, confirm, workers) if cluster or (jobs or 1) > 1 else (request, request.plan(confirm))
         )
         default = Path("results") / f"{plan.suite.name}-{safe_name(plan.suite.budget)}"
         folder = writable_folder(Path(out).expanduser() if out else default, "--out")
@@ -94,11 +97,8 @@ def run(
         with control.catching(), contextlib.suppress(Stopped):
             if cluster:
                 submit_or_collect(request, plan, keys, cluster, control)
-            elif jobs > 1:
-                run_in_workers(request, plan, keys, costs, workers)
             else:
-                run_here(plan, keys, chosen, control)
-                costs.measure_missing(chosen, control)
+                run_locally(request, plan, keys, costs, workers, jobs)
     return _report(plan, costs, folder, control, keep_others=bool(only))
 
 

@@ -25,6 +25,18 @@ def pytest_runtest_setup(item):
         pytest.skip("no GPU")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Only a test that is marked `cuda` sees a GPU, since the others pin values of the CPU."""
+    with pytest.MonkeyPatch.context() as patch:
+        if torch.cuda.is_available() and not item.get_closest_marker("cuda"):
+            torch.cuda.init()  # Or this process would be left without it for good.
+            patch.setenv("CUDA_VISIBLE_DEVICES", "")
+            patch.setattr(torch.cuda, "is_available", lambda: False)
+            patch.setattr(torch.cuda, "device_count", lambda: 0)
+        return (yield)
+
+
 @pytest.fixture(autouse=True)
 def isolated(request, tmp_path, tmp_path_factory, monkeypatch):
     """Each test works in its own folder and cache, offline, and sees real data only if it is marked so."""

@@ -2,7 +2,6 @@
 
 import io
 import logging
-import os
 import sys
 
 import typer
@@ -27,9 +26,6 @@ app.add_typer(store.app, name="store")
 
 
 def main() -> None:
-    # Without huge pages, page faults take half the time of a network like DnCNN on a CPU. torch reads this once.
-    if sys.platform == "linux":
-        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A log in a narrow encoding must not end a run.
     logging.getLogger("harness").addHandler(logging.StreamHandler())

@@ -8,6 +8,7 @@ import typer
 from ..errors import InputError
 from ..store.atomic import writable_folder
 from ..store.records import Status
+from ..suite.limits import check_jobs
 from . import options
 
 FAILED, UNFINISHED = 1, 3
@@ -24,22 +25,25 @@ def run(
     overrides: options.Set = None,
     plugins: options.Plugins = None,
     max_minutes: Annotated[float | None, typer.Option(metavar="N", help="Stop cleanly within this time.")] = None,
-    jobs: Annotated[int, typer.Option(metavar="N", help="Worker processes, spread over the GPUs or cores.")] = 1,
+    jobs: Annotated[int | None, typer.Option(metavar="N", help="Worker processes. Default: the fastest.")] = None,
+    deterministic: Annotated[bool, typer.Option("--deterministic", help="Only GPU kernels that repeat.")] = False,
     slurm: Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Submit the runs to Slurm.")] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List the runs, with estimates of time and memory.")
     ] = False,
 ) -> None:
     """Train, score and profile a suite's models, print the table and write the report."""
+    check_jobs(jobs, bool(slurm))
     if dry_run and slurm:
         raise InputError("--dry-run measures this machine, so it cannot go with --slurm. Run it on a node.")
     if dry_run:
-        return _show_plan(suite, budget, data, device, store, only, overrides, plugins, estimate=True)
+        return _show_plan(suite, budget, data, device, store, only, overrides, plugins, estimate=True, jobs=jobs)
     from ..running import run
 
     cube = run(
         suite, out, budget=budget, data=data, device=device, store=store, only=only or (), overrides=overrides or (),
-        plugins=plugins or (), max_minutes=max_minutes, jobs=jobs, slurm=slurm, confirm=options.ask,
+        plugins=plugins or (), max_minutes=max_minutes, jobs=jobs, deterministic=deterministic, slurm=slurm,
+        confirm=options.ask,
     )  # fmt: skip
     statuses = set(cube["status"].values.flat)
     raise typer.Exit(FAILED if Status.FAILED in statuses else UNFINISHED if Status.PENDING in statuses else 0)
@@ -90,6 +94,7 @@ def _show_plan(
     overrides: list[str] | None,
     plugins: list[Path] | None,
     estimate: bool,
+    jobs: int | None = None,
 ) -> None:
     from ..models.devices import choose_device
     from ..plan.request import make_request
@@ -97,7 +102,7 @@ def _show_plan(
 
     chosen = choose_device(device)
     plan = make_request(suite, chosen, budget, overrides, only, plugins, data, store).plan(options.ask)
-    options.show(plan_status(plan, chosen, estimate))
+    options.show(plan_status(plan, chosen, estimate, jobs))
 
 
 def profile(

@@ -8,12 +8,11 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-PLAIN_LINE_SECONDS = 30
+from .progress import Bars
+
 PIPE_WIDTH = 150
 
 
@@ -25,6 +24,7 @@ class Control:
     def __init__(self, console: Console, deadline: float = math.inf) -> None:
         """`deadline` is a time of the wall clock, which worker processes share."""
         self.console, self.deadline = console, deadline
+        self.display = Bars(console)
         self.signal: int | None = None
         self._pace = 0.0
 
@@ -54,36 +54,33 @@ class Control:
             for number, handler in before.items():
                 signal.signal(number, handler)
 
-    def say(self, text: str) -> None:
-        self.console.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    @contextmanager
+    def pacing(self) -> Iterator[None]:
+        """Around one piece of work."""
+        began = time.time()
+        yield
+        self._pace = time.time() - began
 
-    def counting(self, title: str, total: int, start: int = 0) -> Iterator[int]:
-        """`range(start, total)`, with a bar on a terminal and plain lines elsewhere."""
-        columns = (
-            TextColumn("{task.description}", markup=False),
-            BarColumn(),
-            MofNCompleteColumn(),
-            TimeRemainingColumn(),
-        )
-        began = last_line = previous = time.time()
-        with Progress(*columns, console=self.console, transient=True, disable=not self.console.is_terminal) as progress:
-            bar = progress.add_task(title, total=total, completed=start)
-            for index in range(start, total):
-                yield index
-                now = time.time()
-                self._pace, previous = now - previous, now
-                progress.advance(bar)
-                if progress.disable and now - last_line > PLAIN_LINE_SECONDS:
-                    left = (now - began) / (index + 1 - start) * (total - index - 1)
-                    self.say(f"{title}: {index + 1}/{total}, {duration(left)} left")
-                    last_line = now
+    def say(self, text: str) -> None:
+        self.display.say(text)
+
+    def show(self, title: str, done: int, total: int) -> None:
+        self.display.show(title, done, total)
+
+    def finish(self) -> None:
+        """Ends what `show` has shown."""
         self._pace = 0.0
+        self.display.finish()
+
+    def counting(self, title: str, total: int) -> Iterator[int]:
+        try:
+            for index in range(total):
+                self.show(title, index, total)
+                yield index
+        finally:
+            self.finish()
 
 
 def standard_output(quiet: bool = False) -> Console:
     """A log or a pipe has no width of its own, and a table reads best unbroken."""
     return Console(quiet=quiet, width=None if sys.stdout.isatty() or "COLUMNS" in os.environ else PIPE_WIDTH)
-
-
-def duration(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))

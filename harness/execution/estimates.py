@@ -1,13 +1,15 @@
 """Estimates of time and memory, from a few measured steps."""
 
+import math
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean, median
 from typing import Any
 
-import psutil
+import numpy as np
 import torch
 
 from ..models.cost.memory import peak_memory
@@ -18,7 +20,10 @@ from ..plan.state import RunState
 from ..registry.contracts.experiments import Case, Measurement
 from ..registry.contracts.offers import NetworkOffers
 from ..registry.options import INITIALISATION
+from ..registry.spec import fixed_encoders
 from ..store.records import Checkpoint
+from .scheduling import Group, Schedule, finishing_time, memory_of
+from .sharing import SharedPasses
 from .training.learner import Learner
 
 SMALL_BATCH, SMALL_CROP, SMALL_IMAGE = 2, 64, 128
@@ -26,29 +31,57 @@ AFFORDABLE_SECONDS = 3.0
 """For one step or image at its true size."""
 REPEATED_SECONDS = 0.5
 IMAGES_TRIED = 3
+MOST_SECONDS_ESTIMATING = 60
 
 
 @dataclass(frozen=True)
 class Estimate:
     seconds: float
+    shared_seconds: float
+    """The part of them that goes into a fixed encoder, which a group spends once."""
     training_bytes: float
 
 
-def memory_of(device: torch.device) -> int:
-    return int(torch.cuda.mem_get_info(device)[1] if device.type == "cuda" else psutil.virtual_memory().total)
+Seconds = np.ndarray
+"""Of a model alone, and of one that finds its encoder's pass done."""
 
 
 class Estimator:
     """Measures small inputs first and scales up, so that estimating a model that will not fit is safe."""
 
-    def __init__(self, plan: Plan, device: torch.device) -> None:
-        self.plan, self.device = plan, device
+    def __init__(self, plan: Plan, device: torch.device, schedule: Schedule) -> None:
+        self.plan, self.device, self.schedule, self.began = plan, device, schedule, time.monotonic()
+        self.by_job: dict[str, list[Estimate]] = defaultdict(list)
         self.measured: dict[str, Any] = {}
         self.counted_trainings: set[str] = set()
 
-    def estimate(self, state: RunState) -> Estimate:
+    def of_model(self, states: Sequence[RunState]) -> list[Estimate]:
+        """With the threads that a worker will have. Once time is short, one run stands for the model's others."""
+        found: list[Estimate] = []
+        usual = torch.get_num_threads()
+        torch.set_num_threads(self.schedule.threads)
+        try:
+            for state in states:
+                late = found and time.monotonic() - self.began > MOST_SECONDS_ESTIMATING
+                found.append(found[-1] if late else self._estimate(state))
+        finally:
+            torch.set_num_threads(usual)
+        for state, estimate in zip(states, found, strict=True):
+            self.by_job[state.run.job_key].append(estimate)
+        return found
+
+    def total(self) -> float:
+        """For the models that were estimated."""
+
+        def length(group: Group) -> float:
+            shared = [sum(each.shared_seconds for each in self.by_job[key]) for key in group]
+            return sum(each.seconds for key in group for each in self.by_job[key]) - sum(shared) + max(shared)
+
+        return finishing_time(list(map(length, self.schedule.groups)), self.schedule.workers)
+
+    def _estimate(self, state: RunState) -> Estimate:
         run, training, memory = state.run, state.run.training, 0.0
-        seconds = sum(self._trial(run, trial) for trial in state.missing())
+        seconds = sum((self._trial(run, trial) for trial in state.missing()), np.zeros(2))
         if training and not state.training and training.key not in self.counted_trainings:
             self.counted_trainings.add(training.key)
             train = training.train
@@ -60,28 +93,28 @@ class Estimator:
             seconds += per_step * steps + reading * min(len(training.images.images), steps * train.batch)
             validations = min(train.validations, training.steps) * steps / training.steps
             seconds += validations * sum(self._trial(run, trial) for trial in run.trials if trial.role == "val")
-        return Estimate(seconds, memory)
+        return Estimate(seconds[0], max(0, seconds[0] - seconds[1]), memory)
 
     def _once(self, key: Any, measure: Callable[[], Any]) -> Any:
         if repr(key) not in self.measured:
             self.measured[repr(key)] = measure()
         return self.measured[repr(key)]
 
-    def _step(self, training: Training) -> tuple[float, float]:
+    def _step(self, training: Training) -> tuple[Seconds, float]:
         train = training.train
         crop = train.crop and min(train.crop, SMALL_CROP)
         scale = train.batch / SMALL_BATCH * (train.crop / crop if train.crop and crop else 1) ** 2
         small = replace(training, model=training.model.without(INITIALISATION))
         (_, once), (seconds, twice) = (self._try(small, n * SMALL_BATCH, crop) for n in (1, 2))
         seconds, memory = seconds * scale / 2, once + (twice - once) * (scale - 1)
-        if seconds < AFFORDABLE_SECONDS and memory < memory_of(self.device) / 2:
+        if seconds[0] < AFFORDABLE_SECONDS and memory < memory_of(self.device) / 2:
             return self._try(small, train.batch, train.crop)
         return seconds, memory
 
-    def _try(self, training: Training, batch: int, crop: int | None) -> tuple[float, float]:
+    def _try(self, training: Training, batch: int, crop: int | None) -> tuple[Seconds, float]:
         resized = replace(training, train=replace(training.train, batch=batch, crop=crop))
         learner = Learner(resized, self.device, self.plan.store.cache)
-        seconds = _seconds(lambda: float(learner.step(0)))
+        seconds = _alone_and_following(learner.model, lambda: float(learner.step(0)))
         return seconds, peak_memory(_Step(learner), torch.empty(0))
 
     def _first_reading(self, training: Training) -> float:
@@ -92,12 +125,13 @@ class Estimator:
         draws = [partial(batches, [position], torch.Generator()) for position in _spread(len(samples))]
         return max(0.0, fmean(_timed(draw)[0] - _timed(draw)[0] for draw in draws))
 
-    def _trial(self, run: Run, trial: Trial) -> float:
+    def _trial(self, run: Run, trial: Trial) -> Seconds:
         images = trial.images.images
         key = trial.images.name, trial.task.table, [spec.table for spec in trial.metrics.values()]
         around, inputs = self._once(key, lambda: self._around_the_model(run, trial))
         sizes = [self._once((run.model.table, x.shape), partial(self._apply, run, x)) for x in inputs]
-        return float(len(images) * (around + fmean(sizes or [0])))
+        seconds: Seconds = len(images) * (around + np.mean(sizes or [np.zeros(2)], 0))
+        return seconds
 
     def _around_the_model(self, run: Run, trial: Trial) -> tuple[float, list[torch.Tensor]]:
         """The seconds that reading and scoring an image take, and a few inputs. Measurements are not estimated."""
@@ -119,22 +153,23 @@ class Estimator:
         return median(seconds), inputs
 
     @torch.no_grad()
-    def _apply(self, run: Run, like: torch.Tensor) -> float:
+    def _apply(self, run: Run, like: torch.Tensor) -> Seconds:
         model: Any = self.plan.blank_model(run).to(self.device).eval()
         tiled = goes_in_tiles(model, like)
         pixels = pixels_in_tiles(model, like) if tiled else like[0].numel()
 
-        def per_pixel(side: int) -> float:
+        def per_pixel(side: int) -> Seconds:
+            model: Any = self.plan.blank_model(run).to(self.device).eval()
             part = torch.rand(like[:, :side, :side].shape)
-            seconds = _seconds(lambda: apply_whole(model, part, self.device))
+            seconds = _alone_and_following(model, lambda: apply_whole(model, part, self.device))
             if tiled and NetworkOffers.of(model).statistics:
                 seconds += _seconds(lambda: model.statistics(part[None].to(self.device), slice(None), slice(None)))
-            return seconds / part[0].numel()
+            return np.asarray(seconds / part[0].numel())
 
         rate = per_pixel(SMALL_IMAGE)
-        if rate * like[0, :TILE, :TILE].numel() < AFFORDABLE_SECONDS:
+        if rate[0] * like[0, :TILE, :TILE].numel() < AFFORDABLE_SECONDS:
             rate = per_pixel(TILE)
-        return rate * pixels
+        return np.asarray(rate * pixels)
 
 
 class _Step(torch.nn.Module):
@@ -154,6 +189,19 @@ def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
     began = time.perf_counter()
     result = work()
     return time.perf_counter() - began, result
+
+
+def _alone_and_following(model: torch.nn.Module, work: Callable[[], object]) -> Seconds:
+    alone = _seconds(work)
+    if not fixed_encoders(model):
+        return np.array([alone, alone])
+    passes = SharedPasses(math.inf)
+    passes.serve(model, is_foreign=False)
+    passes.wanted_later = True
+    following = _seconds(work)
+    passes.wanted_later = False
+    passes.forget()
+    return np.array([alone, following])
 
 
 def _seconds(work: Callable[[], object]) -> float:

@@ -10,15 +10,19 @@ from functools import partial
 import torch
 
 from ..errors import InputError
+from ..models.devices import deterministic
 from ..plan.probing import Crashed, Rehearsal
 from ..plan.request import Request
 from ..plan.runs import Plan
 from ..store.records import Timed
+from . import tuning
 from .control import Control, Stopped
 from .costs import Costs
-from .job import do_job, record_failure
+from .job import do_group, record_failure
+from .scheduling import Group, Schedule, may_have_children, schedule
 from .workers import Worker, Workers
 
+SECONDS_WORTH_A_RESTART = 60
 CHANGED = "A plugin or the data changed after the work was handed out. Run the command again."
 
 
@@ -37,11 +41,25 @@ def plan_safely(request: Request, confirm: Callable[[str], bool] | None, workers
     return replace(request, crashing=crashing), plan
 
 
-def run_here(plan: Plan, keys: Sequence[str], device: torch.device, control: Control) -> None:
-    taken = [key for key in keys if not do_job(plan, key, device, control, wait=False)]
-    for key in taken:
-        control.say(f"{plan.jobs[key][0].title}: waiting for another process that works on it")
-        do_job(plan, key, device, control)
+def run_locally(
+    request: Request, plan: Plan, keys: Sequence[str], costs: Costs, workers: Workers, jobs: int | None
+) -> None:
+    """`jobs` is the number of workers, if the user has chosen one."""
+    device, control = workers.device, workers.control
+    chosen = schedule(plan, keys, device, jobs)
+    # A new process is the only way to other settings, once torch has read them.
+    worth_a_restart = jobs is None and not tuning.came_in_time and chosen.seconds > SECONDS_WORTH_A_RESTART
+    if chosen.workers > 1 or (worth_a_restart and device.type == "cpu" and may_have_children()):
+        return run_in_workers(request, plan, chosen, costs, workers)
+    with deterministic(request.deterministic):
+        run_here(plan, chosen.groups, device, control)
+    costs.measure_missing(device, control)
+
+
+def run_here(plan: Plan, groups: Sequence[Group], device: torch.device, control: Control) -> None:
+    taken = [do_group(plan, group, device, control, wait=False) for group in groups]
+    for group in filter(None, taken):
+        do_group(plan, group, device, control)
 
 
 def same_plan(request: Request, keys: Sequence[str]) -> Plan:
@@ -52,28 +70,42 @@ def same_plan(request: Request, keys: Sequence[str]) -> Plan:
     return plan
 
 
-def run_in_workers(request: Request, plan: Plan, keys: Sequence[str], costs: Costs, workers: Workers) -> None:
-    control, waiting, slots = workers.control, deque(keys), range(len(workers.devices))
-    threads = max(1, torch.get_num_threads() // len(slots))
-    busy: dict[Future[None], tuple[int, str]] = {}
+def run_in_workers(request: Request, plan: Plan, chosen: Schedule, costs: Costs, workers: Workers) -> None:
+    """A crash may be the fault of a job's company. So the job is tried outside its group, and then all alone."""
+    control, groups = workers.control, list(chosen.groups)
+    crashed = _hand_out(request, groups, chosen.workers, chosen.threads, workers)
+    singles = [[key] for group in crashed if len(group) > 1 for key in group]
+    crashed = [group for group in crashed if len(group) == 1]
+    crashed += _hand_out(request, singles, chosen.workers, chosen.threads, workers)
+    workers.keep_only(1)
+    if chosen.workers > 1:
+        crashed = _hand_out(request, crashed, 1, chosen.threads, workers)
+    for (key,) in crashed:
+        record_failure(plan.store, plan.jobs[key], str(Crashed()))
+        control.say(f"{plan.jobs[key][0].title}: failed: {Crashed()}")
+    costs.measure_missing(workers.device_of(0), control, lambda key: workers.call(partial(_measure, request, key)))
+
+
+def _hand_out(request: Request, groups: Sequence[Group], count: int, threads: int, workers: Workers) -> list[Group]:
+    """Returns the groups whose worker died."""
+    control, waiting, crashed = workers.control, deque(groups), []
+    busy: dict[Future[None], tuple[int, Group]] = {}
     while busy or (waiting and not control.should_stop):
-        for slot in sorted(set(slots) - {slot for slot, _ in busy.values()}):
+        for slot in sorted(set(range(count)) - {slot for slot, _ in busy.values()}):
             if waiting and not control.should_stop:
-                key = waiting.popleft()
-                busy[workers.submit(slot, threads, partial(_work, request, key))] = slot, key
+                group = waiting.popleft()
+                busy[workers.submit(slot, threads, partial(_work, request, group))] = slot, group
         if control.should_stop:
             workers.ask_to_stop()
+        workers.relay()
         for future in wait(busy, timeout=0.2, return_when=FIRST_COMPLETED).done:
-            slot, key = busy.pop(future)
+            slot, group = busy.pop(future)
             try:
                 workers.result(slot, future)
-            except Crashed as crash:
-                if not control.should_stop:
-                    record_failure(plan.store, plan.jobs[key], str(crash))
-                    control.say(f"{plan.jobs[key][0].title}: failed: {crash}")
+            except Crashed:
+                crashed.append(group)
     control.stop_if_due()
-    workers.keep_only(1)
-    costs.measure_missing(workers.devices[0], control, lambda key: workers.call(partial(_measure, request, key)))
+    return crashed
 
 
 _plan: Plan | None = None
@@ -90,9 +122,9 @@ def _rehearse(rehearsal: Rehearsal, worker: Worker) -> None:
     rehearsal()
 
 
-def _work(request: Request, key: str, worker: Worker) -> None:
-    with contextlib.suppress(Stopped):
-        do_job(_plan_in_worker(request, [key]), key, worker.device, worker.control)
+def _work(request: Request, group: Group, worker: Worker) -> None:
+    with contextlib.suppress(Stopped), deterministic(request.deterministic):
+        do_group(_plan_in_worker(request, group), group, worker.device, worker.control)
 
 
 def _measure(request: Request, key: str, worker: Worker) -> Timed:

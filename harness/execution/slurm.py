@@ -14,6 +14,7 @@ from pydantic import Field
 from rich.console import Console
 
 from ..errors import InputError, Problems
+from ..models.devices import deterministic
 from ..plan.request import Request
 from ..plan.runs import Plan
 from ..plan.state import state_of
@@ -25,7 +26,9 @@ from .control import Control, Stopped
 from .costs import Costs
 from .job import record_failure
 from .local import run_here, same_plan
+from .scheduling import groups_of
 
+USUAL_MEMORY_GB = 8
 Positive = Annotated[int, Field(ge=1)]
 
 
@@ -52,6 +55,10 @@ class Cluster:
     @property
     def device(self) -> torch.device:
         return torch.device("cuda" if self.gpus else "cpu")
+
+    @property
+    def memory(self) -> float:
+        return (self.memory_gb or USUAL_MEMORY_GB) * 1e9
 
     @property
     def hardware(self) -> str:
@@ -82,8 +89,9 @@ def submit_or_collect(request: Request, plan: Plan, due: Sequence[str], cluster:
 def _submit(request: Request, plan: Plan, due: Sequence[str], cluster: Cluster, control: Control, key: str) -> None:
     import submitit
 
-    count = min(len(due), cluster.array_size - 1)
-    shares = [due[first::count] for first in range(count)]
+    groups = groups_of(plan, due, cluster.memory)
+    count = min(len(groups), cluster.array_size - 1)
+    shares = [[key for group in groups[first::count] for key in group] for first in range(count)]
     if not Costs(plan, cluster.hardware).stored_timings():
         shares.append([])
     if not shares:
@@ -151,7 +159,8 @@ class _Task:
         control, device = Control(Console(force_terminal=False)), self.cluster.device
         with control.catching((signal.SIGTERM, signal.SIGUSR2)), contextlib.suppress(Stopped):
             plan = same_plan(self.request, self.keys)
-            run_here(plan, self.keys, device, control)
+            with deterministic(self.request.deterministic):
+                run_here(plan, groups_of(plan, self.keys, self.cluster.memory), device, control)
             if not self.keys:
                 Costs(plan, self.cluster.hardware).measure_missing(device, control)
             return

@@ -1,5 +1,6 @@
 """Chooses the device and the precision."""
 
+import os
 import platform
 import re
 from collections.abc import Iterator
@@ -48,6 +49,12 @@ def hardware(device: torch.device) -> str:
     return f"{_device_name(device)}, {threads} {'thread' if threads == 1 else 'threads'}"
 
 
+def threads_to_resume(began_on: Machine, device: torch.device) -> int:
+    """Sums are rounded by how they are divided among the threads, so a training keeps its number on the same CPU."""
+    same = device.type == "cpu" and began_on.device == _device_name(device)
+    return began_on.threads if same and began_on.threads else torch.get_num_threads()
+
+
 def this_machine(device: torch.device) -> Machine:
     return Machine(_device_name(device), torch.get_num_threads(), versions())
 
@@ -87,6 +94,23 @@ def full_float32() -> Iterator[None]:
     finally:
         for kind, precision in zip(kinds, before, strict=True):
             kind.fp32_precision = precision
+
+
+@contextmanager
+def deterministic(wanted: bool) -> Iterator[None]:
+    """An operation that has no deterministic kernel then raises an error."""
+    if not wanted:
+        yield
+        return
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    before = torch.get_deterministic_debug_mode(), torch.backends.cudnn.benchmark
+    torch.set_deterministic_debug_mode("error")
+    torch.backends.cudnn.benchmark = False
+    try:
+        yield
+    finally:
+        torch.set_deterministic_debug_mode(before[0])
+        torch.backends.cudnn.benchmark = before[1]
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -114,7 +114,8 @@ class _Planner:
                 run, excuse=Outcome(Status.FAILED if isinstance(error, Crashed) else Status.NOT_RUN, str(error))
             )
         origin = Origin.PRETRAINED if weights else Origin.TRAINED if found.trainable else Origin.FIXED
-        return replace(run, origin=origin, weights=weights, weights_digest=content, told=found.told)
+        run = replace(run, told=found.told, parameters=found.parameters, fixed_encoders=found.fixed_encoders)
+        return replace(run, origin=origin, weights=weights, weights_digest=content)
 
     def _content(self, weights: StoredWeights) -> str:
         return file_digest(weights.fetch(self.files)) + weights.converter_code

@@ -13,12 +13,12 @@ from ..errors import InputError
 from ..models.weights import StoredWeights
 from ..registry.contracts.calling import context_of
 from ..registry.registry import Registry
-from ..registry.spec import Spec
+from ..registry.spec import Spec, fixed_encoders
 from ..store.hashing import digest
 from ..store.records import Probe
 from ..store.store import Store
 
-REVISION = 2
+REVISION = 3
 
 
 class Crashed(Exception):
@@ -79,7 +79,13 @@ class Prober:
 def _findings(model: torch.nn.Module, lone_image: Sequence[int] | None) -> Probe:
     trainable = any(parameter.requires_grad for parameter in model.parameters())
     needs_two = lone_image is not None and _fails_on(model, 1, lone_image) and not _fails_on(model, 2, lone_image)
-    return Probe(trainable=trainable, told=list(context_of(model, torch.empty(0))), needs_two_images=needs_two)
+    return Probe(
+        trainable=trainable,
+        told=list(context_of(model, torch.empty(0))),
+        needs_two_images=needs_two,
+        parameters=sum(it.numel() for it in model.parameters() if not torch.nn.parameter.is_lazy(it)),
+        fixed_encoders=[identity for _, identity in fixed_encoders(model)],
+    )
 
 
 def _fails_on(model: torch.nn.Module, count: int, shape: Sequence[int]) -> bool:

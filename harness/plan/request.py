@@ -34,6 +34,7 @@ class Request:
     store: Path
     crashing: Collection[str] = ()
     """The keys of the probes that took a worker down."""
+    deterministic: bool = False
 
     def suite(self, registry: Registry) -> Suite:
         return load_suite(self.path, self.written, registry, self.budget, self.overrides, self.only)

@@ -112,6 +112,9 @@ class Run:
     division: Division | None = None
     told: Sequence[str] = ()
     """The context that the model's `forward` takes."""
+    parameters: int = 0
+    fixed_encoders: Sequence[str] = ()
+    """Equal for models that can share their encoder's passes."""
 
     @property
     def is_told(self) -> bool:

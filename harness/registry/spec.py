@@ -16,6 +16,8 @@ from .discovery import Plugin
 from .options import ADDED_LATER, REQUIRED, Option, leaves, parameters_of, with_paths
 from .reads import building_with
 
+IDENTITY = "_encoder_identity"
+
 
 @dataclass(frozen=True, eq=False)
 class Spec:
@@ -37,6 +39,9 @@ class Spec:
             built = self.plugin.target(**arguments)
         if self.plugin.kind == "model" and isinstance(built, nn.Module):
             tell(built, supplied)
+        if self.plugin.kind == "encoder" and isinstance(built, nn.Module):
+            told = {name: repr(value) for name, value in supplied.items() if name in wanted}
+            vars(built)[IDENTITY] = digest([self.fingerprint, told])
         return built
 
     def trial(self, where: str, **supplied: Any) -> Any:
@@ -116,6 +121,12 @@ class Spec:
     def is_foreign(self) -> bool:
         """Whether any of a user's code takes part."""
         return any(spec.plugin.is_foreign for spec in self.walk())
+
+
+def fixed_encoders(model: nn.Module) -> list[tuple[nn.Module, str]]:
+    """The model's encoder plugins that have no parameters, each with a digest of how it was built."""
+    encoders = (part for part in model.modules() if IDENTITY in vars(part))
+    return [(encoder, vars(encoder)[IDENTITY]) for encoder in encoders if not list(encoder.parameters())]
 
 
 def _content(path: Path) -> Any:

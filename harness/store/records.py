@@ -159,6 +159,8 @@ class Probe(Record):
     told: list[str]
     """The context that the model's `forward` takes."""
     needs_two_images: bool
+    parameters: int
+    fixed_encoders: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -39,14 +39,15 @@ class StationaryWavelet(nn.Module):
             smoothing = pair[0]
             pairs.append(_centred(pair))
         self.halo = max(pair.shape[1] // 2 for pair in pairs)
-        self.pairs = pairs
+        for j, taps in enumerate(pairs):
+            self.register_buffer(f"pair{j}", taps, persistent=False)
 
     def forward(self, x: Tensor) -> harness.Encoding:
         batch, _, height, width = x.shape
         maps = x.reshape(-1, 1, height, width).to(torch.promote_types(x.dtype, torch.float32))
         bands = []
         with torch.autocast(x.device.type, enabled=False):
-            for pair in self.pairs:
+            for pair in self.buffers():
                 weight = pair.to(maps).flip(1)[:, None, None]
                 along_rows = F.conv2d(reflect(maps, pair.shape[1] // 2), weight)
                 both = F.conv2d(along_rows, weight.transpose(2, 3).repeat(2, 1, 1, 1), groups=2)

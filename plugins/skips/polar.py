@@ -41,8 +41,7 @@ class Polar(nn.Module):
             parts["phase"] = parts["phase"] * kept
         asked = {self.shuffle} if self.training else {self.shuffle, self.test_shuffle}
         if shuffled := [name for name in parts if asked & {name, "both"}]:
-            # Drawn on the CPU, so that a seed gives the same permutation on every device.
-            positions = torch.randperm(band.shape[2] * band.shape[3]).to(band.device)
+            positions = torch.randperm(band.shape[2] * band.shape[3], device=band.device)
             parts |= {name: parts[name].flatten(2)[..., positions].view(band.shape) for name in shuffled}
         return torch.cat(list(parts.values()), 1)
 

@@ -212,7 +212,7 @@ def test_a_dry_run_lists_runs_estimates_and_does_nothing(command, run_tiny, stor
         ["net,", "seed", "0", "due"],
         ["identity,", "seed", "0", "done"],
     ]
-    assert lines[-1].startswith("In all: about 0:00:")
+    assert lines[-1].startswith("In all, with --jobs 1: about 0:00:")
     assert "will not fit" in command("run", "suite.toml", "--dry-run", "--set", "train={batch=65536, crop=8192}").out
     assert stored("trainings") == {}
 

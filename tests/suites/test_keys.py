@@ -33,7 +33,9 @@ def planned(monkeypatch):
     monkeypatch.setattr(
         Prober,
         "__call__",
-        lambda self, label, spec, *_: Probe(trainable=spec.name not in fixed, told=[], needs_two_images=False),
+        lambda self, label, spec, *_: Probe(
+            trainable=spec.name not in fixed, told=[], needs_two_images=False, parameters=0, fixed_encoders=[]
+        ),
     )
     monkeypatch.setattr("harness.plan.request.fastest_precision", lambda device: "bfloat16")
     return lambda name, budget, overrides: make_request(name, CPU, budget, overrides).plan()

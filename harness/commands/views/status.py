@@ -1,23 +1,20 @@
 """`harness status` and `--dry-run`."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
 
-from ...execution.control import duration
+from ...execution.progress import duration
 from ...plan.history import changes, recall
 from ...plan.runs import Plan
 from ...plan.state import RunState, state_of
 from ...store.records import Checkpoint, Evaluation, Failure, Status, Trained
 from ...store.store import Store
 
-MOST_SECONDS_ESTIMATING = 60
 
-
-def plan_status(plan: Plan, device: torch.device, estimate: bool = False) -> Iterator[str]:
+def plan_status(plan: Plan, device: torch.device, estimate: bool = False, jobs: int | None = None) -> Iterator[str]:
     states, history = [state_of(run, plan.store) for run in plan.runs], recall(plan)
     due = [state for state in states if state.status is not Status.DONE and not state.run.excuse]
     yield plan.headline(device, len(due))
@@ -26,7 +23,7 @@ def plan_status(plan: Plan, device: torch.device, estimate: bool = False) -> Ite
     yield "\n".join(f"{title:{width}}  {status:8}  {detail}".rstrip() for title, status, detail in rows)
     yield ", ".join(f"{count} {status}" for status, count in Counter(status for _, status, _ in rows).items())
     if estimate and due:
-        yield from _estimates(plan, due, device)
+        yield from _estimates(plan, due, device, jobs)
 
 
 def _standing(state: RunState, store: Store, history: Mapping[str, Any]) -> tuple[str, str]:
@@ -44,29 +41,29 @@ def _progress(checkpoint: Checkpoint) -> str:
     return f"checkpoint at step {checkpoint.history.step} of {checkpoint.steps}"
 
 
-def _estimates(plan: Plan, due: list[RunState], device: torch.device) -> Iterator[str]:
-    from ...execution.estimates import Estimator, memory_of
+def _estimates(plan: Plan, due: list[RunState], device: torch.device, jobs: int | None) -> Iterator[str]:
+    from ...execution.estimates import Estimator
+    from ...execution.scheduling import memory_of, schedule
 
-    estimator, began, total, available = Estimator(plan, device), time.monotonic(), 0.0, memory_of(device)
-    yield f"Estimates for one job at a time on {device}, without measurements such as Lipschitz constants:"
+    chosen = schedule(plan, list(dict.fromkeys(state.run.job_key for state in due)), device, jobs)
+    estimator, available = Estimator(plan, device, chosen), memory_of(device)
+    yield f"Estimates for each model on its own on {device}, without measurements such as Lipschitz constants:"
     for label in dict.fromkeys(state.run.label for state in due):
         states = [state for state in due if state.run.label == label]
-        found = []
         try:
-            for state in states:
-                found.append(estimator.estimate(state))
-                if time.monotonic() - began > MOST_SECONDS_ESTIMATING:
-                    break
+            found = estimator.of_model(states)
         except Exception as error:
             yield f"  {label}: it will fail: {states[0].run.model.explain(error)}"
             continue
-        seconds = sum(each.seconds for each in found) * len(states) / len(found)
-        memory, total = max(each.training_bytes for each in found), total + seconds
+        memory = max(each.training_bytes for each in found)
         needs = f", {memory / 1e9:.2f} GB of tensors in training" if memory else ""
         if memory > available:
             needs += f". It will not fit in {available / 1e9:.0f} GB: lower train.batch or train.crop"
-        yield f"  {label}: {duration(seconds)}{needs}"
-    yield f"In all: about {duration(total)}"
+        yield f"  {label}: {duration(sum(each.seconds for each in found))}{needs}"
+    if groups := [group for group in chosen.groups if len(group) > 1]:
+        sizes = ", ".join(f"{count} of {size}" for size, count in sorted(Counter(map(len, groups)).items()))
+        yield f"Groups of trainings that share their encoder's passes: {sizes}"
+    yield f"In all, with --jobs {chosen.workers}: about {duration(estimator.total())}"
 
 
 def store_status(store: Store) -> Iterator[str]:

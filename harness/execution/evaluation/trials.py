@@ -1,6 +1,6 @@
 """Carries out one trial and stores a result for each of its metrics."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
 import torch
@@ -15,15 +15,17 @@ from ...registry.contracts.offers import MetricOffers
 from ...store.hashing import digest, seed_from
 from ...store.records import Evaluation, Previews, StoppedScoring
 from ...store.store import Store
-from ..control import Control, Stopped
+from ..control import Stopped
+from ..lockstep import Member, Turn, Turns
 from .previews import Gallery
 from .scoring import Scorer
 
 
 def evaluate(
-    model: torch.nn.Module, weights: str, run: Run, trial: Trial, store: Store, device: torch.device, control: Control
-) -> None:
-    """`weights` is the checksum of the training that `model` comes from, if any."""
+    model: torch.nn.Module, weights: str, run: Run, trial: Trial, store: Store, member: Member, place: tuple[int, ...]
+) -> Turns:
+    """`weights` is the checksum of the training that `model` comes from, if any. All its turns begin with `place`."""
+    device = member.device
     task = trial.task.build(cache=store.cache)
     metrics = {label: spec.build(**task.model_arguments) for label, spec in trial.metrics.items()}
     perturbation = trial.perturbation and trial.perturbation[1].build()
@@ -37,18 +39,20 @@ def evaluate(
         images = trial.images.images
         inputs = _MadeOnDemand(len(images), lambda index: scorer.case(images[index]).input[None].to(device))
         for label, measurement in metrics.items():
-            control.stop_if_due()
+            yield Turn(place, f"measuring {label}", 0, 1, shares=False)
             seed_everything(seed_from("measurement", run.seed), device)
             with full_float32():
                 keep(label, values={name: float(value) for name, value in measurement.measure(model, inputs).items()})
         return
-    rows = _score_all(scorer, weights, run, trial, store, control)
+    rows = yield from _score_all(scorer, weights, run, trial, store, place)
     for label in metrics:
         scores = {target: [row[label][target] for row in rows] for target in rows[0][label]}
         keep(label, scores=scores, note=scorer.predictor.note)
 
 
-def _score_all(scorer: Scorer, weights: str, run: Run, trial: Trial, store: Store, control: Control) -> list[Any]:
+def _score_all(
+    scorer: Scorer, weights: str, run: Run, trial: Trial, store: Store, place: tuple[int, ...]
+) -> Generator[Turn, None, list[Any]]:
     images, specs = trial.images.images, run.specs(trial, trial.metrics.values())
     progress_key = digest([weights, [[label, run.evaluation_key(trial, it)] for label, it in trial.metrics.items()]])
     stopped, preview_key = fresh(store, StoppedScoring, progress_key, specs), run.preview_key(trial)
@@ -56,10 +60,10 @@ def _score_all(scorer: Scorer, weights: str, run: Run, trial: Trial, store: Stor
     if preview_key and (kept := fresh(store, Previews, preview_key, run.specs(trial, []))) and kept.weights == weights:
         preview_key = None
     gallery, (label, metric) = Gallery(stopped), next(iter(scorer.metrics.items()))
-    title = " ".join([f"{run.title}: scoring {trial.images.name}", *(trial.perturbation or ())[:1]])
+    activity = " ".join([f"scoring {trial.images.name}", *(trial.perturbation or ())[:1]])
     try:
-        for index in control.counting(title, len(images), len(rows)):
-            control.stop_if_due()
+        for index in range(len(rows), len(images)):
+            yield Turn((*place, index), activity, index, len(images))
             rows.append((scored := scorer.score(images[index])).scores)
             if preview_key:
                 merit = rows[-1][label]["unmoved"] * (1 if metric.higher_is_better else -1)

@@ -15,6 +15,7 @@ from ...plan.runs import Training
 from ...registry.contracts.calling import prediction_of
 from ...registry.contracts.experiments import Batch
 from ...registry.contracts.networks import Prediction
+from ...registry.contracts.offers import BatchesOffers
 from ...registry.spec import Spec
 from ...store.hashing import seed_from
 from ...store.store import under
@@ -22,11 +23,17 @@ from .optimizers import Optimizer
 
 
 class Learner:
-    def __init__(self, training: Training, device: torch.device, cache: Path) -> None:
+    def __init__(
+        self, training: Training, device: torch.device, cache: Path, common: dict[Any, Any] | None = None
+    ) -> None:
+        """`common` is shared by trainings with the same batches, which then hold their images once."""
         self.training, self.device = training, device
         self.task = training.task.build(cache=cache)
         samples = [image.sample for image in training.images.images]
-        self.batches = self.task.batches(samples, training.train.crop, device)
+        common = {} if common is None or training.task.is_foreign else common  # A user's batches may have a state.
+        if "batches" not in common:
+            common["batches"] = self.task.batches(samples, training.train.crop, device)
+        self.batches = common["batches"]
         seed_everything(starting_seed(training.seed), device)
         self.model: nn.Module = training.model.build(**self.task.model_arguments).to(device)
         self.example = self._batch([0], torch.Generator()).input
@@ -67,6 +74,8 @@ class Learner:
         seed_everything(seed_from("step", seed, index), self.device)
         generator = torch.Generator().manual_seed(seed_from("batch", seed, index))
         batch = self._batch(self._positions(index), generator)
+        if prepare := BatchesOffers.of(self.batches).prepare:
+            prepare(self._positions(index + 1))
         with torch.autocast(self.device.type, torch.bfloat16, enabled=train.precision == "bfloat16"):
             prediction = prediction_of(self.model, batch.input, **batch.context)
             prediction = prediction._replace(output=prediction.output.float())

@@ -4,33 +4,35 @@ import math
 import os
 import statistics
 import time
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ...models.devices import this_machine
+from ...models.devices import this_machine, threads_to_resume
 from ...models.predictors import ModelPredictor
 from ...models.rebuilding import trained_signature
 from ...plan.freshness import fresh, reads_of
 from ...plan.runs import Training
 from ...store.records import Checkpoint, History, Machine, Signature, Trained
 from ...store.store import Store, under
-from ..control import Control, Stopped
+from ..control import Stopped
 from ..evaluation.scoring import Scorer
+from ..lockstep import TRAINING, Member, Turn, Turns
 from .learner import Learner
 
 CURVE_POINTS = 100
 MOST_STEPS_PER_POINT = 100
+VALIDATION, STEP = range(2)
 
 
-def train(training: Training, store: Store, device: torch.device, control: Control, title: str) -> None:
+def train(training: Training, store: Store, member: Member) -> Turns:
     """Goes on from the last checkpoint, and leaves the finished weights in the store."""
-    loop = _Loop(training, store, device, control, title)
+    loop = _Loop(training, store, member)
     try:
-        loop.run()
+        yield from loop.run()
     except Stopped:
         loop.save_checkpoint()
         raise
@@ -49,9 +51,10 @@ def train(training: Training, store: Store, device: torch.device, control: Contr
 
 
 class _Loop:
-    def __init__(self, training: Training, store: Store, device: torch.device, control: Control, title: str) -> None:
-        self.training, self.store, self.control, self.title = training, store, control, title
-        self.learner = Learner(training, device, store.cache)
+    def __init__(self, training: Training, store: Store, member: Member) -> None:
+        self.training, self.store, self.member, device = training, store, member, member.device
+        self.learner = Learner(training, device, store.cache, member.common)
+        member.share(self.learner.model, training.model.is_foreign)
         self.history = History()
         self.best: dict[str, Tensor] = {}
         self.losses: list[Tensor] = []
@@ -61,48 +64,52 @@ class _Loop:
             self.losses = list(checkpoint.tensors["losses"].to(device))
             self.learner.restore(checkpoint.tensors)
             self.learner.inert = set(self.history.inert_losses)
-            control.say(f"{title}: going on from step {self.history.step}")
+            member.use_threads(threads_to_resume(self.history.made_on[0], device))
+            member.control.say(f"{member.title}: going on from step {self.history.step}")
         if (machine := this_machine(device)) not in self.history.made_on:
             self.history.made_on.append(machine)
-        self.saved_at = self.counted_to = time.monotonic()
+        self.saved_at, self.counted_to = time.monotonic(), member.seconds
 
-    def run(self) -> None:
+    def run(self) -> Turns:
         history, patience = self.history, self.training.train.patience
         interval = float(os.environ.get("HARNESS_CHECKPOINT_SECONDS", 60))
-        for index in self.control.counting(f"{self.title}: training", self.training.steps, history.step):
+        for index in range(history.step, self.training.steps):
             # Before the step, so that a run that stopped within a validation resumes with that validation.
-            self.review()
+            yield from self.review()
             if patience and history.validations_since_best >= patience:
                 break
-            self.control.stop_if_due()
+            yield self.turn(STEP)
             if time.monotonic() - self.saved_at >= interval:
                 self.save_checkpoint()
             self.losses.append(self.learner.step(index))
             history.step = index + 1
             if index == 0:
                 self.learner.require_rebuildable()  # Now too, so that no training is spent on a model that is not.
-        self.review()
+        yield from self.review()
         if not all(tensor.isfinite().all() for tensor in self.learner.model.parameters()):
             raise FloatingPointError("the weights became NaN or infinite in the last step. Try a lower train.lr")
 
-    def review(self) -> None:
+    def turn(self, *place: int) -> Turn:
+        return Turn((TRAINING, self.history.step, *place), "training", self.history.step, self.training.steps)
+
+    def review(self) -> Turns:
         """Adds a point to the curve if one is due."""
         step, steps, validations = self.history.step, self.training.steps, self.training.train.validations
         validate = bool(self.training.val) and step * validations // steps > (step - 1) * validations // steps
         steps_per_point = min(math.ceil(steps / CURVE_POINTS), MOST_STEPS_PER_POINT)
         if self.losses and (validate or step == steps or step % steps_per_point == 0):
-            self.add_point(validate)
+            yield from self.add_point(validate)
 
-    def add_point(self, validate: bool) -> None:
+    def add_point(self, validate: bool) -> Turns:
         point = {"step": self.history.step, "loss": float(torch.stack(self.losses).mean())}
         if not math.isfinite(point["loss"]):
             raise FloatingPointError(f"the loss became NaN or infinite by step {point['step']}. Try a lower train.lr")
         if validate:
-            point[f"val_{self.training.val_metric.name}"] = self.validate()
+            point[f"val_{self.training.val_metric.name}"] = yield from self.validate()
         self.history.curve.append(point)
         self.losses = []
 
-    def validate(self) -> float:
+    def validate(self) -> Generator[Turn, None, float]:
         assert self.training.val is not None
         model, task, device, history = self.learner.model, self.learner.task, self.learner.device, self.history
         metric = self.training.val_metric.build(**task.model_arguments)
@@ -110,8 +117,8 @@ class _Loop:
             ModelPredictor(model.eval(), device), task, device, self.training.seed, {"val": metric}, by_content=True
         )
         scores = []
-        for image in self.training.val.images:
-            self.control.stop_if_due()
+        for index, image in enumerate(self.training.val.images):
+            yield self.turn(VALIDATION, index)
             scores.append(scorer.score(image).scores["val"]["unmoved"])
         model.train()
         score = statistics.fmean(scores)
@@ -124,10 +131,10 @@ class _Loop:
         return score
 
     def checkpoint(self, tensors: Mapping[str, Tensor]) -> Checkpoint:
-        now = time.monotonic()
+        now = self.member.seconds
         self.history.seconds, self.counted_to = self.history.seconds + now - self.counted_to, now
         self.history.inert_losses = sorted(self.learner.inert)
-        about: dict[str, Any] = {"title": self.title, "steps": self.training.steps, "history": self.history}
+        about: dict[str, Any] = {"title": self.member.title, "steps": self.training.steps, "history": self.history}
         return Checkpoint(**about, tensors=tensors, reads=reads_of(self.training.specs))
 
     def save_checkpoint(self) -> None:

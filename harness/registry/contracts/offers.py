@@ -53,6 +53,12 @@ class TaskOffers(Offers):
 
 
 @dataclass(frozen=True)
+class BatchesOffers(Offers):
+    prepare: Callable[[Sequence[int]], None] | None = None
+    """Gets the positions of the next batch, so that it can load them while the model takes this step."""
+
+
+@dataclass(frozen=True)
 class DatasetOffers(Offers):
     name: str = ""
     """The prefix of its images' labels. By default, the plugin's name."""

@@ -85,8 +85,8 @@ def peak_gain(bank: Tensor) -> Tensor:
     period = (2 * size - 1, 2 * size - 1)
     spectra = torch.view_as_real(torch.fft.rfft2(bank, period))
     autocorrelation = torch.fft.fftshift(torch.fft.irfft2(spectra.square().sum((0, 3)), period))
-    frequencies = torch.linspace(0, math.pi, FREQUENCIES // 2 + 1).to(bank)
-    waves = frequencies.outer(torch.arange(1 - size, size).to(bank)).cos()
+    frequencies = torch.linspace(0, math.pi, FREQUENCIES // 2 + 1, device=bank.device).to(bank.dtype)
+    waves = frequencies.outer(torch.arange(1 - size, size, device=bank.device, dtype=bank.dtype)).cos()
     on_grid: Tensor = (waves @ autocorrelation @ waves.T).max().clamp(min=LEAST_GAIN).sqrt()
     # Within δ of its peak, a trigonometric polynomial of degree n falls by no more than cos(n·δ), along each axis.
     return on_grid / math.cos(size // 2 * math.pi / FREQUENCIES) ** 2

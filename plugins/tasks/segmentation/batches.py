@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -22,6 +23,8 @@ BRIGHTNESS = 1.25
 CONTRAST = 1.5
 COLOUR_CAST = 1.1
 
+_LOADER = ThreadPoolExecutor(1)
+
 
 @dataclass(frozen=True)
 class MaskBatches:
@@ -31,10 +34,19 @@ class MaskBatches:
     crop: int
     augment: Augmentation
     device: torch.device
+    _loading: dict[tuple[int, ...], Future[list[Tensor]]] = field(default_factory=dict)
+
+    def prepare(self, positions: Sequence[int]) -> None:
+        """A CPU has no core to spare for it. The batch before stays, for the other trainings of a group."""
+        if self.device.type != "cpu" and tuple(positions) not in self._loading:
+            for old in list(self._loading)[:-1]:
+                del self._loading[old]
+            self._loading[tuple(positions)] = _LOADER.submit(self._load, positions)
 
     def __call__(self, positions: Sequence[int], generator: torch.Generator, /) -> tuple[Tensor, Tensor]:
-        copies = [load_file(self.files[position]) for position in positions]
-        images, masks = (self._on_device([copy[part] for copy in copies]) for part in ("image", "mask"))
+        loading = self._loading.get(tuple(positions))
+        loaded = loading.result() if loading else self._load(positions)
+        images, masks = (part.to(self.device, non_blocking=True) for part in loaded)
         if self.augment != "none":
             images, masks = _moved(images, masks, self.augment == "full", generator)
             images = _recoloured(images, generator)
@@ -43,10 +55,14 @@ class MaskBatches:
             images, masks = (_cropped(batch, corners, self.crop) for batch in (images, masks))
         return images, masks.long().masked_fill_(masks == IGNORED, -1)
 
-    def _on_device(self, items: list[Tensor]) -> Tensor:
+    def _load(self, positions: Sequence[int]) -> list[Tensor]:
+        copies = [load_file(self.files[position]) for position in positions]
+        return [self._stacked([copy[part] for copy in copies]) for part in ("image", "mask")]
+
+    def _stacked(self, items: list[Tensor]) -> Tensor:
         # From pinned memory, the copy overlaps with the step that the GPU is still working on.
         batch = torch.empty(len(items), *items[0].shape, dtype=items[0].dtype, pin_memory=self.device.type == "cuda")
-        return torch.stack(items, out=batch).to(self.device, non_blocking=True)
+        return torch.stack(items, out=batch)
 
 
 def _cropped(batch: Tensor, corners: list[list[int]], side: int) -> Tensor:

@@ -1,10 +1,12 @@
 import shutil
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
+from safetensors.torch import load_file
 
 import harness
 
@@ -127,6 +129,21 @@ def test_ignoring_the_object_is_refused():
         batch(task(ignore=255), sample())
     with pytest.raises(harness.InputError, match="one of the classes"):
         task(ignore=1)
+
+
+def test_another_device_gets_its_next_batch_loaded_by_another_thread(monkeypatch):
+    readers = []
+    monkeypatch.setattr(
+        "harness_plugins.tasks.segmentation.batches.load_file",
+        lambda path: (readers.append(threading.current_thread()), load_file(path))[1],
+    )
+    batches = task().batches([sample()], None, torch.device("meta"))
+    batches.prepare([0, 0])
+    for _ in range(2):
+        images, masks = batches([0, 0], torch.Generator())
+    assert (len(images), masks.device.type) == (2, "meta")
+    assert len(readers) == 2
+    assert threading.current_thread() not in readers
 
 
 @pytest.mark.cuda
