@@ -66,6 +66,23 @@ def controls() -> str:
     return markdown(["Model", "PSNR (dB)", "Δ [95%]", "SSIM"], lines)
 
 
+def isic_test() -> str:
+    def cells(model: str, name: str, steps: str) -> list[str]:
+        line = row("isic2017_256-quick", model)
+        scores = (score(line, metric, 3) for metric in ("dice", "jaccard", "thresholded_jaccard"))
+        trained = f"{line.train_dice:.3f}" if steps else ""
+        return [name, f"{line.parameters:,.0f}", steps, *scores, f"{line.hd95:.1f}", trained]
+
+    heads = ["Model", "Parameters", "Steps", "Dice", "Jaccard", "Thresholded Jaccard", "HD95 (px)", "Training Dice"]
+    models = [
+        ("all object", "Every pixel called lesion", ""),
+        ("m6", "The paper's small M6, in colour", "1,000"),
+        ("m6_j5", "With J = 5, first order only", "1,000"),
+        ("unet_pretrained", "U-Net on a pretrained ResNet-18; another recipe", "2,000"),
+    ]
+    return markdown(heads, [cells(*model) for model in models])
+
+
 def isic_folds() -> str:
     def cells(model: str, name: str) -> list[str]:
         line = row("isic2017_256_cv-quick", model)

@@ -31,6 +31,7 @@ from .store.records import Status
 from .suite.limits import check_jobs
 
 MOST_SECONDS_TO_WIND_UP = 30
+RAISES_ERRORS = 2
 
 
 def run(
@@ -80,7 +81,8 @@ def run(
     cluster = read_cluster(Path(slurm)) if slurm else None
     chosen = cluster.device if cluster else choose_device(device)
     request = make_request(suite, chosen, budget, overrides, only, plugins, data, store)
-    request = replace(request, deterministic=deterministic)
+    # Workers do not inherit what the caller has set in torch.
+    request = replace(request, deterministic=deterministic or torch.get_deterministic_debug_mode() == RAISES_ERRORS)
     with Workers(torch.device("cpu") if cluster else chosen, control) as workers:
         request, plan = (
             plan_safely(request, confirm, workers) if cluster or (jobs or 1) > 1 else (request, request.plan(confirm))

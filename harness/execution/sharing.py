@@ -97,6 +97,23 @@ class _Recording:
         return [it.stride() for it in ours] == [it.stride() for it in theirs] and all(map(torch.equal, ours, theirs))
 
 
+@dataclass(eq=False)
+class _Served:
+    """One model's encoder."""
+
+    encoder: nn.Module
+    identity: str
+    is_foreign: bool
+    agrees: dict[tuple["_Served", bool], bool] = field(default_factory=dict)
+
+    def may_take(self, recording: _Recording, maker: "_Served", given: Sequence[Any], named: Mapping[str, Any]) -> bool:
+        """Where a user's code takes part, each two encoders are compared, once in training and once in test."""
+        pair = maker, self.encoder.training
+        if (self.is_foreign or maker.is_foreign) and pair not in self.agrees:
+            self.agrees[pair] = _would_give(self.encoder, recording, given, named)
+        return self.agrees.get(pair, True)
+
+
 class SharedPasses:
     """Remembers the encoders' passes of one round of a group."""
 
@@ -106,38 +123,30 @@ class SharedPasses:
         self.wanted_later = False
         """Whether another member of the group will take a turn in this round."""
         self.saved_seconds = 0.0
-        self._passes: list[tuple[_Call, _Recording]] = []
+        self._passes: list[tuple[_Call, _Recording, _Served]] = []
 
     def forget(self) -> None:
         self._passes.clear()
 
     def serve(self, model: nn.Module, is_foreign: bool) -> None:
-        """A user's code must prove that it gives what was recorded, once in training and once in test."""
         for encoder, identity in fixed_encoders(model):
-            proven: dict[bool, bool] = {} if is_foreign else {True: True, False: True}
             if "forward" not in vars(encoder):
-                encoder.forward = partial(self._forward, encoder, identity, proven)
+                encoder.forward = partial(self._forward, _Served(encoder, identity, is_foreign))
 
-    def _forward(self, encoder: nn.Module, identity: str, proven: dict[bool, bool], *given: Any, **named: Any) -> Any:
-        forward = partial(type(encoder).forward, encoder)
-        if torch.compiler.is_compiling() or not (self.wanted_later or self._passes):
-            return forward(*given, **named)
-        call = _call_of(encoder, identity, given, named)
-        if call is None or proven.get(encoder.training) is False:
-            return forward(*given, **named)
-        self._passes = [each for each in self._passes if each[1].is_intact]
-        if recording := next((it for earlier, it in self._passes if earlier.equals(call)), None):
-            if encoder.training not in proven:
-                proven[encoder.training] = _would_give(encoder, recording, given, named)
-            if proven[encoder.training]:
-                self.saved_seconds += recording.seconds
-                return recording.replay(named.get("collector"))
-        if recording or not self.wanted_later:
-            return forward(*given, **named)
-        room = min([self.room, *(it.room for _, it in self._passes)])
-        output, recording = _record(encoder, room, given, named)
+    def _forward(self, served: _Served, /, *given: Any, **named: Any) -> Any:
+        encoder = served.encoder
+        wanted = not torch.compiler.is_compiling() and (self.wanted_later or self._passes)
+        if call := _call_of(encoder, served.identity, given, named) if wanted else None:
+            self._passes = [each for each in self._passes if each[1].is_intact]
+            for earlier, recording, maker in self._passes:
+                if earlier.equals(call) and served.may_take(recording, maker, given, named):
+                    self.saved_seconds += recording.seconds
+                    return recording.replay(named.get("collector"))
+        if not (call and self.wanted_later):
+            return type(encoder).forward(encoder, *given, **named)
+        output, recording = _record(encoder, min([self.room, *(it.room for _, it, _ in self._passes)]), given, named)
         if recording.is_intact:
-            self._passes.append((call, recording))
+            self._passes.append((call, recording, served))
         return output
 
 

@@ -139,6 +139,13 @@ def test_an_encoder_with_chance_or_a_state_gives_each_model_its_own_result(run, 
     alone(run(*overrides), ["a", "b"], *overrides)
 
 
+def test_agreeing_with_one_encoder_is_no_reason_to_take_the_pass_of_another(run, start, alone):
+    drawn = "encoder={name='differences', quirk='drawn when built'}"
+    overrides = nets(a=drawn, b=f"width=3, {drawn}", c=f"width=3, {drawn}, train={{lr=0.01}}")
+    start(*(f"--set={it}" for it in overrides), "--only=a", SIGNAL=str(int(signal.SIGTERM))).wait()
+    alone(run(*overrides), ["a", "b", "c"], *overrides)  # b and c agree, and then catch up with a.
+
+
 def test_a_model_that_writes_into_its_bands_harms_no_other(run, alone):
     overrides = nets(a="fault='in place'", b="width=3", c="width=3, fault='in place'", d="width=4")
     alone(run(*overrides), ["a", "b", "c", "d"], *overrides)

@@ -101,6 +101,15 @@ def test_a_new_package_passes_its_test_and_runs_its_suite(command, install, kind
     assert (harness.run("my-idea/suite.toml", budget="smoke", quiet=True).status == "done").all()
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.usefixtures("without_figures")
+def test_a_package_that_version_0_3_wrote_runs_unchanged(install, kind):
+    folder, module = Path(__file__).parent / "release_0_3", f"harness_old_{kind}"
+    install(f"old-{kind}", (folder / f"{module}.py").read_text("utf-8"), module)
+    harness.check(f"{kind}:old")
+    assert (harness.run(folder / f"{kind}.toml", budget="smoke", quiet=True).status == "done").all()
+
+
 @pytest.mark.parametrize(
     ("name", "message"), [("../x", "starts with a letter"), ("timm", "already has"), ("here", "exists")]
 )
