@@ -125,13 +125,15 @@ def _phase_losses() -> Claim:
 
 
 def _settings() -> Claim:
-    depth, slant = "depth-best_two", "slant-best_two"
-    fewer_scales, rounder = _sweep_gain(depth, "m6", J=2), _sweep_gain(slant, "m6", slant=1.0)
+    depth, short_depth, slant = "depth-small_crops", "depth-best_two", "slant-best_two"
+    fewer_scales = f"{_sweep_gain(depth, 'm6', J=2)}, or {_sweep_gain(short_depth, 'm6', J=2)} at `best_two`"
+    rounder = _sweep_gain(slant, "m6", slant=1.0)
     return Claim(
         "J = 2 is best: +0.49 dB over 3. Slant 0.5 is best: 1 gives −0.36. Width saturates at 64: +0.24 over 32",
         f"J = 2: {fewer_scales}. Slant 1: {rounder}. Width 64: {_gain('m6_width64', 'm6', PAPER)}",
-        [depth, slant, PAPER],
-        f"{UNTOLD} All three point the paper's way, though depth and slant by less than seeds differ. "
+        [depth, short_depth, slant, PAPER],
+        f"{UNTOLD} All three point the paper's way. Depth gains about the reported amount under the paper's "
+        "protocol, but three seeds do not tell that from none. Slant differs by less than seeds do. "
         "J = 4, slant 0 and width 128 were not trained.",
     )
 
