@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from ..models.cost.memory import peak_memory
+from ..models.devices import using_threads
 from ..models.predictors import goes_in_tiles
 from ..models.tiling import TILE, apply_whole, pixels_in_tiles
 from ..plan.runs import Plan, Run, Training, Trial
@@ -51,6 +52,7 @@ class Estimator:
 
     def __init__(self, plan: Plan, device: torch.device, schedule: Schedule) -> None:
         self.plan, self.device, self.schedule, self.began = plan, device, schedule, time.monotonic()
+        self.passes = SharedPasses(math.inf)
         self.by_job: dict[str, list[Estimate]] = defaultdict(list)
         self.measured: dict[str, Any] = {}
         self.counted_trainings: set[str] = set()
@@ -58,14 +60,10 @@ class Estimator:
     def of_model(self, states: Sequence[RunState]) -> list[Estimate]:
         """With the threads that a worker will have. Once time is short, one run stands for the model's others."""
         found: list[Estimate] = []
-        usual = torch.get_num_threads()
-        torch.set_num_threads(self.schedule.threads)
-        try:
+        with using_threads(self.schedule.threads):
             for state in states:
                 late = found and time.monotonic() - self.began > MOST_SECONDS_ESTIMATING
                 found.append(found[-1] if late else self._estimate(state))
-        finally:
-            torch.set_num_threads(usual)
         for state, estimate in zip(states, found, strict=True):
             self.by_job[state.run.job_key].append(estimate)
         return found
@@ -114,7 +112,7 @@ class Estimator:
     def _try(self, training: Training, batch: int, crop: int | None) -> tuple[Seconds, float]:
         resized = replace(training, train=replace(training.train, batch=batch, crop=crop))
         learner = Learner(resized, self.device, self.plan.store.cache)
-        seconds = _alone_and_following(learner.model, lambda: float(learner.step(0)))
+        seconds = self._alone_and_following(learner.model, lambda: float(learner.step(0)))
         return seconds, peak_memory(_Step(learner), torch.empty(0))
 
     def _first_reading(self, training: Training) -> float:
@@ -159,9 +157,8 @@ class Estimator:
         pixels = pixels_in_tiles(model, like) if tiled else like[0].numel()
 
         def per_pixel(side: int) -> Seconds:
-            model: Any = self.plan.blank_model(run).to(self.device).eval()
             part = torch.rand(like[:, :side, :side].shape)
-            seconds = _alone_and_following(model, lambda: apply_whole(model, part, self.device))
+            seconds = self._alone_and_following(model, lambda: apply_whole(model, part, self.device))
             if tiled and NetworkOffers.of(model).statistics:
                 seconds += _seconds(lambda: model.statistics(part[None].to(self.device), slice(None), slice(None)))
             return np.asarray(seconds / part[0].numel())
@@ -170,6 +167,18 @@ class Estimator:
         if rate[0] * like[0, :TILE, :TILE].numel() < AFFORDABLE_SECONDS:
             rate = per_pixel(TILE)
         return np.asarray(rate * pixels)
+
+    def _alone_and_following(self, model: torch.nn.Module, work: Callable[[], object]) -> Seconds:
+        alone = _seconds(work)
+        if not fixed_encoders(model):
+            return np.array([alone, alone])
+        self.passes.serve(model, is_foreign=False)
+        self.passes.wanted_later = True
+        try:
+            return np.array([alone, _seconds(work)])
+        finally:
+            self.passes.wanted_later = False
+            self.passes.forget()
 
 
 class _Step(torch.nn.Module):
@@ -189,19 +198,6 @@ def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
     began = time.perf_counter()
     result = work()
     return time.perf_counter() - began, result
-
-
-def _alone_and_following(model: torch.nn.Module, work: Callable[[], object]) -> Seconds:
-    alone = _seconds(work)
-    if not fixed_encoders(model):
-        return np.array([alone, alone])
-    passes = SharedPasses(math.inf)
-    passes.serve(model, is_foreign=False)
-    passes.wanted_later = True
-    following = _seconds(work)
-    passes.wanted_later = False
-    passes.forget()
-    return np.array([alone, following])
 
 
 def _seconds(work: Callable[[], object]) -> float:

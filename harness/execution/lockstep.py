@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from ..models.devices import set_threads, using_threads
 from .control import Control, Stopped
 from .sharing import SharedPasses
 
@@ -57,19 +58,16 @@ class Member:
 
     def use_threads(self, count: int) -> None:
         self.threads = count
-        if count != torch.get_num_threads():
-            torch.set_num_threads(count)
+        set_threads(count)
 
     def take_turn(self, work: Callable[[], Turn | None]) -> Turn | None:
-        usual, saved = torch.get_num_threads(), self.passes.saved_seconds if self.passes else 0
+        saved = self.passes.saved_seconds if self.passes else 0
         self._turn_began = time.monotonic()
-        self.use_threads(self.threads)
         try:
-            return work()
+            with using_threads(self.threads):
+                return work()
         finally:
             self._seconds = self.seconds + (self.passes.saved_seconds - saved if self.passes else 0)
-            if usual != torch.get_num_threads():
-                torch.set_num_threads(usual)
 
 
 def in_lockstep(jobs: Sequence[tuple[Member, Turns]], passes: SharedPasses, control: Control) -> None:

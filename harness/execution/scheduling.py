@@ -45,7 +45,11 @@ class Schedule:
 
     @property
     def threads(self) -> int:
-        return max(1, torch.get_num_threads() // self.workers)
+        return _threads_each(self.workers)
+
+
+def _threads_each(workers: int) -> int:
+    return max(1, torch.get_num_threads() // workers)
 
 
 def memory_of(device: torch.device) -> int:
@@ -115,7 +119,7 @@ def _arranged(groups: Sequence[Group], seconds: dict[str, float], workers: int, 
                 others = [group for group in current if group is not longest]
                 yield (current := sorted([*others, longest[::2], longest[1::2]], key=length, reverse=True))
 
-    speed = max(1, torch.get_num_threads() // workers) ** THREAD_EXPONENT if device.type == "cpu" else 1
+    speed = _threads_each(workers) ** THREAD_EXPONENT if device.type == "cpu" else 1
     options = (Schedule(way, workers, finishing_time(list(map(length, way)), workers) / speed) for way in ways())
     return min(options, key=lambda it: it.seconds)
 

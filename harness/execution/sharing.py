@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..models.devices import keeping_chance
 from ..registry.contracts.networks import Encoding
 from ..registry.spec import fixed_encoders
 
@@ -193,18 +194,14 @@ def _state(encoder: nn.Module, inputs: Sequence[Tensor]) -> Iterator[Any]:
 
 def _would_give(encoder: nn.Module, recording: _Recording, given: Sequence[Any], named: Mapping[str, Any]) -> bool:
     """Asks a copy twice. That shows filters that were drawn at random, and a generator of the encoder's own."""
-    device, before = given[0].device if given else torch.device("cpu"), (random.getstate(), np.random.get_state())
     try:
-        with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        with keeping_chance(given[0].device if given else torch.device("cpu")):
             twin = copy.deepcopy(encoder, {id(encoder.forward): None})
             named = {**named, "collector": _Discarding()} if "collector" in named else named
             tries = (_record(twin, np.inf, [each.clone() for each in given], named)[1] for _ in range(2))
             return all(each.is_intact and each.equals(recording) for each in tries)
     except Exception:
         return False
-    finally:
-        random.setstate(before[0])
-        np.random.set_state(before[1])
 
 
 class _Discarding:

@@ -1,8 +1,7 @@
 """Builds a model again for its stored weights, and makes sure that it is the model that was trained."""
 
-import contextlib
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from ..registry.contracts.networks import output_of
 from ..registry.options import INITIALISATION, TEST_TIME
 from ..registry.spec import Spec
 from ..store.hashing import seed_from
-from .devices import full_float32
+from .devices import full_float32, keeping_chance
 
 SIGNATURE_SIDE, SIGNATURE_VALUES = 64, 256
 TOLERANCE, TOLERANCE_ACROSS_MACHINES = 1e-4, 1e-2
@@ -84,22 +83,11 @@ def agree(ours: Sequence[float], theirs: Sequence[float], tolerance: float = TOL
 
 
 def _response(model: nn.Module, x: Tensor) -> list[float]:
-    with torch.no_grad(), full_float32(), _same_chance(x.device):
-        output = output_of(model(x.clone())).flatten().nan_to_num(0, 0, 0)
-    values: list[float] = output[np.random.RandomState(0).randint(len(output), size=SIGNATURE_VALUES)].tolist()
-    return values
-
-
-@contextlib.contextmanager
-def _same_chance(device: torch.device) -> Iterator[None]:
-    """A model may draw numbers in every pass. That is no state, so both copies get the same ones."""
-    before = random.getstate(), np.random.get_state()
-    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+    with torch.no_grad(), full_float32(), keeping_chance(x.device):
+        # A model may draw numbers in every pass. That is no state, so both copies get the same ones.
         random.seed(0)
         np.random.seed(0)
         torch.manual_seed(0)
-        try:
-            yield
-        finally:
-            random.setstate(before[0])
-            np.random.set_state(before[1])
+        output = output_of(model(x.clone())).flatten().nan_to_num(0, 0, 0)
+    values: list[float] = output[np.random.RandomState(0).randint(len(output), size=SIGNATURE_VALUES)].tolist()
+    return values

@@ -34,6 +34,7 @@ class Learner:
         if "batches" not in common:
             common["batches"] = self.task.batches(samples, training.train.crop, device)
         self.batches = common["batches"]
+        self.prepare = BatchesOffers.of(self.batches).prepare
         seed_everything(starting_seed(training.seed), device)
         self.model: nn.Module = training.model.build(**self.task.model_arguments).to(device)
         self.example = self._batch([0], torch.Generator()).input
@@ -74,8 +75,8 @@ class Learner:
         seed_everything(seed_from("step", seed, index), self.device)
         generator = torch.Generator().manual_seed(seed_from("batch", seed, index))
         batch = self._batch(self._positions(index), generator)
-        if prepare := BatchesOffers.of(self.batches).prepare:
-            prepare(self._positions(index + 1))
+        if self.prepare:
+            self.prepare(self._positions(index + 1))
         with torch.autocast(self.device.type, torch.bfloat16, enabled=train.precision == "bfloat16"):
             prediction = prediction_of(self.model, batch.input, **batch.context)
             prediction = prediction._replace(output=prediction.output.float())
